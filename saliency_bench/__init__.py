@@ -1,0 +1,70 @@
+"""Evaluate models of where people look.
+
+>>> import saliency_bench as sb
+>>> sb.evaluate("uniform", "demo", metrics=["nss"]).means()
+{'uniform': {'nss': 0.0}}
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from saliency_bench.core import __version__ as __version__
+
+if TYPE_CHECKING:
+    from saliency_bench import metrics as metrics
+    from saliency_bench import testing as testing
+    from saliency_bench.core.errors import BenchError as BenchError
+    from saliency_bench.core.fixations import Fixations as Fixations
+    from saliency_bench.datasets.base import Dataset as Dataset
+    from saliency_bench.datasets.source import DatasetSource as DatasetSource
+    from saliency_bench.evaluation.evaluate import evaluate as evaluate
+    from saliency_bench.evaluation.fitting import fit as fit
+    from saliency_bench.evaluation.loaded import load_model as load_model
+    from saliency_bench.experiments.tune import tune as tune
+    from saliency_bench.imaging.picture import Stimulus as Stimulus
+    from saliency_bench.metrics.catalogue import Metric as Metric
+    from saliency_bench.models.base import Model as Model
+    from saliency_bench.models.base import Stage as Stage
+    from saliency_bench.models.trainable import TrainableModel as TrainableModel
+    from saliency_bench.registry.datasets import load_dataset as load_dataset
+    from saliency_bench.report.build import write_report as write_report
+    from saliency_bench.results import Result as Result
+    from saliency_bench.results.comparison import compare as compare
+    from saliency_bench.submission.export import export as export
+    from saliency_bench.submission.validate import validate as validate
+
+# Imported on first use, so that the command starts at once.
+_HOMES = {
+    "BenchError": "core.errors",
+    "Dataset": "datasets.base",
+    "DatasetSource": "datasets.source",
+    "Fixations": "core.fixations",
+    "Metric": "metrics.catalogue",
+    "Model": "models.base",
+    "Result": "results",
+    "Stage": "models.base",
+    "Stimulus": "imaging.picture",
+    "TrainableModel": "models.trainable",
+    "compare": "results.comparison",
+    "evaluate": "evaluation.evaluate",
+    "export": "submission.export",
+    "fit": "evaluation.fitting",
+    "load_dataset": "registry.datasets",
+    "load_model": "evaluation.loaded",
+    "tune": "experiments.tune",
+    "validate": "submission.validate",
+    "write_report": "report.build",
+}
+_MODULES = ("metrics", "testing")
+
+
+def __getattr__(name: str) -> object:
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return ["__version__", *_HOMES, *_MODULES]

@@ -1,0 +1,3 @@
+from saliency_bench.cli import main
+
+main()

@@ -1,0 +1,73 @@
+"""The `bench` command. Each command imports what it needs when it runs, so that help is instant."""
+
+import errno
+import io
+import os
+import sys
+
+import typer
+
+from saliency_bench.cli import housekeeping, modelling, publishing, scoring
+from saliency_bench.core import __version__
+from saliency_bench.core.errors import BenchError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    scoring.run,
+    scoring.score,
+    modelling.predict,
+    publishing.export,
+    publishing.validate,
+    modelling.fit,
+    modelling.tune,
+    publishing.report,
+    publishing.compare,
+    publishing.reproduce,
+    housekeeping.fetch,
+    housekeeping.cache,
+):
+    app.command()(command)
+app.command("list")(housekeeping.list_plugins)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"saliency-bench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+) -> None:
+    """Evaluate models of where people look. Try: bench run --model gaussian --dataset demo"""
+
+
+def main() -> None:
+    # POT would import each of these that is installed, which takes seconds.
+    for backend in ("PYTORCH", "JAX", "CUPY", "TENSORFLOW"):
+        os.environ.setdefault(f"POT_BACKEND_DISABLE_{backend}", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A legacy console has no arrows.
+    try:
+        app(prog_name="bench")
+    except (BenchError, OSError) as error:
+        if os.environ.get("SALIENCY_BENCH_DEBUG"):
+            raise
+        print(f"Error: {_message(error)}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _message(error: Exception) -> str:
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    text = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        text += " Free some disk space (see bench cache info) and run the same command again."
+    return text

@@ -1,0 +1,108 @@
+"""`bench export`, `validate`, `report`, `compare` and `reproduce`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+import saliency_bench as sb
+from saliency_bench.cli import options
+from saliency_bench.core.errors import BenchError
+
+_Benchmark = Annotated[str, Option("--dataset", "-d", help="mit300 or cat2000-test.")]
+
+
+def export(
+    model: Annotated[str, Option("--model", "-m", help="A model, or a folder or zip of maps.")],
+    dataset: _Benchmark,
+    out: Annotated[Path, Option(help="The .zip file to write.")],
+    format: Annotated[
+        options.MapFormat | None,
+        Option(help="Default: 16-bit png for maps, npy log densities for densities."),
+    ] = None,
+    settings: options.Settings = None,
+    stretch: options.Stretch = False,
+    jobs: options.Jobs = None,
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+    data_dir: options.DataDir = None,
+) -> None:
+    """Write a validated submission for a benchmark."""
+    arguments = dict(locals())
+    written = sb.export(parameters=options.parse_settings(arguments.pop("settings")), **arguments)
+    print(f"Wrote and validated {out}: {written}.")
+    print("Before sending it, read the current instructions at https://saliency.tuebingen.ai")
+
+
+def validate(
+    archive: Annotated[Path, Argument(help="The .zip file.")],
+    dataset: _Benchmark,
+    jobs: options.Jobs = None,
+    data_dir: options.DataDir = None,
+) -> None:
+    """Check anyone's submission against the benchmark's rules."""
+    print(f"{archive} is valid: {sb.validate(archive, dataset, jobs=jobs, data_dir=data_dir)}.")
+
+
+def report(
+    results: Annotated[list[Path], Argument(help="Folders that --out wrote.")],
+    out: Annotated[Path, Option(help="The folder for the report.")],
+    published: Annotated[
+        bool, Option("--published", help="Also quote the published tables, apart from yours.")
+    ] = False,
+    gallery: Annotated[
+        bool, Option(help="Show each model's best and worst images in the page.")
+    ] = True,
+    seed: Annotated[int, Option(min=0, help="Of the bootstrap.")] = 0,
+) -> None:
+    """Make tables, figures and one HTML page from results."""
+    print(f"Wrote {sb.write_report(results, out, published=published, gallery=gallery, seed=seed)}")
+
+
+def compare(
+    baseline: Path,
+    new: Path,
+    tolerances: Annotated[
+        list[str] | None,
+        Option(
+            "--tolerance",
+            metavar="[METRIC=]NUMBER",
+            help="How far an image's score may move. Repeatable. Default: 1e-6.",
+        ),
+    ] = None,
+    means: Annotated[bool, Option("--means", help="Compare only the means over images.")] = False,
+) -> None:
+    """Exit 1 if a score moved beyond its tolerance, and 2 if the results cannot be compared."""
+    allowed = {}
+    for text in tolerances or ():
+        metric, _, number = text.rpartition("=")
+        try:
+            allowed[metric.strip() or "*"] = float(number)
+        except ValueError:
+            raise BenchError(f"--tolerance takes NUMBER or METRIC=NUMBER, not '{text}'.") from None
+    comparison = sb.compare(baseline, new, tolerance=allowed, means=means)
+    print(comparison)
+    raise Exit(1 if comparison.changes else 0)
+
+
+def reproduce(
+    paper: Literal["iseel", "edn"],
+    out: Annotated[Path, Option(help="The folder for the tables and figures.")],
+    dataset: Annotated[
+        str | None, Option("--dataset", "-d", help="Use this one in place of the paper's.")
+    ] = None,
+    limit: Annotated[int | None, Option(min=1, help="Score only N images of each dataset.")] = None,
+    photographs: Annotated[
+        bool, Option(help="Show the dataset's images in figure 3; off, only their densities.")
+    ] = True,
+    sigma: options.Sigma = None,
+    jobs: options.Jobs = None,
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+    data_dir: options.DataDir = None,
+) -> None:
+    """Run a paper's experiments, and make its tables and figures."""
+    arguments = dict(locals())
+    from saliency_bench.cli.reproduction import reproduce_paper
+
+    print(f"Wrote {reproduce_paper(**arguments)}")

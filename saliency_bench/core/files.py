@@ -1,0 +1,98 @@
+"""Hashing, listing, reading and atomic writing of files."""
+
+import hashlib
+import json
+import os
+import re
+import tomllib
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from typing import Any
+
+from saliency_bench.core.errors import BenchError
+
+_JUNK = {"__macosx", "thumbs.db", "desktop.ini"}
+
+
+def digest(*parts: object) -> str:
+    """SHA-256 of values that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def file_digest(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def is_junk(relative: PurePath) -> bool:
+    """Whether an operating system, not the user, left this in a folder or archive."""
+    return any(part.startswith(".") or part.lower() in _JUNK for part in relative.parts)
+
+
+def natural_order(name: str) -> tuple[list[int | str], str]:
+    """A sort key that puts 2 before 10."""
+    pieces = re.split(r"([0-9]+)", name)
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
+
+
+def files_under(folder: Path) -> list[Path]:
+    """All of the user's files below a folder, in natural order."""
+    found: list[Path] = []
+    visited = {folder.resolve()}
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [
+            name
+            for name in folders
+            if not is_junk(PurePath(name)) and Path(parent, name).resolve() not in visited
+        ]
+        visited.add(Path(parent).resolve())
+        found += [Path(parent, name) for name in names if not is_junk(PurePath(name))]
+    return sorted(found, key=lambda path: natural_order(path.as_posix()))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise BenchError(f"{path} is not valid UTF-8 TOML: {error}") from None
+
+
+def read_versioned_json(path: Path, newest: int) -> dict[str, Any]:
+    """Read one of our stored formats, refusing those that a later release wrote."""
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes())
+        version = int(record["format_version"])
+    except FileNotFoundError:
+        raise BenchError(f"{path} is missing.") from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise BenchError(f"{path} is damaged or was not written by bench: {error!r}") from None
+    if version > newest:
+        raise BenchError(
+            f"{path} has format version {version}, and this release reads up to {newest}. "
+            "Upgrade saliency-bench."
+        )
+    return record
+
+
+@contextmanager
+def atomic_path(target: Path) -> Iterator[Path]:
+    """Yield a path to write, which takes the target's place only if the block succeeds."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{uuid.uuid4().hex[:12]}.part{target.suffix}")
+    try:
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        # A failed write names no file, and the draft's name would mean nothing to the user.
+        if error.filename in (None, str(draft)):
+            error.filename, error.filename2 = str(target), None
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_atomically(target: Path, content: str | bytes) -> None:
+    with atomic_path(target) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)

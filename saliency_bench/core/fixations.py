@@ -1,0 +1,92 @@
+"""Where observers looked on one image."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.core.errors import BenchError
+
+# Isolated points have no fixated neighbours; a blur of one pixel's width already exceeds this.
+_MOST_ENCLOSED_SHARE = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Fixations:
+    """Coordinates in pixels from 0, in recorded order; (x, y) lies in pixel (floor x, floor y)."""
+
+    x: Array
+    y: Array
+    subject: Array | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "x", np.asarray(self.x, dtype=np.float64))
+        object.__setattr__(self, "y", np.asarray(self.y, dtype=np.float64))
+        if self.subject is not None:
+            object.__setattr__(self, "subject", np.asarray(self.subject))
+        if self.x.ndim != 1 or self.x.shape != self.y.shape:
+            raise BenchError("x and y must be lists of the same length")
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, which: Array) -> Self:
+        subject = None if self.subject is None else self.subject[which]
+        return type(self)(self.x[which], self.y[which], subject)
+
+    def within(self, shape: Shape) -> Self:
+        """Without those that are off the image or empty."""
+        return self[(self.x >= 0) & (self.x < shape[1]) & (self.y >= 0) & (self.y < shape[0])]
+
+    def pixels(self, shape: Shape) -> Array:
+        """Indices into the flattened image."""
+        return self.y.astype(np.intp) * shape[1] + self.x.astype(np.intp)
+
+    def distinct(self, shape: Shape) -> Self:
+        """One per fixated pixel."""
+        y, x = np.divmod(np.unique(self.pixels(shape)), shape[1])
+        return type(self)(x, y)
+
+    def look_normalised(self) -> bool:
+        """Whether the coordinates are fractions of the image, not pixels."""
+        both = np.abs(np.concatenate([self.x, self.y]))
+        both = both[np.isfinite(both)]
+        # Trackers that report fractions also report a few glances past the screen's edge.
+        return bool((both % 1 != 0).any() and np.mean(both <= 1) >= 0.9)
+
+    @classmethod
+    def from_map(cls, plane: Array, *, lossy: bool = False, dense: bool = False) -> Self:
+        """Read a binary map, or a map of counts. A lossy one is cut at half its range.
+
+        `dense` allows fixated pixels to fill whole regions, as those of many images do.
+        """
+        if lossy:
+            if 0 < plane.max() < 128:
+                raise BenchError("its points are too faint to tell from JPEG noise; use PNG")
+            plane = plane > plane.max() / 2
+        marked = plane != 0
+        y, x = np.divmod(np.flatnonzero(marked), plane.shape[1])
+        if len(x) == 0:
+            return cls(x, y)
+        values = plane[y, x].astype(np.float64)
+        counts = values / values.min()
+        if not np.allclose(counts, np.rint(counts), rtol=0, atol=1e-4):
+            counts = values
+        if (
+            values.min() < 0
+            or not np.allclose(counts, np.rint(counts), rtol=0, atol=1e-4)
+            or (not dense and counts.max() > 254)
+            or (not dense and _enclosed_share(marked, y, x) > _MOST_ENCLOSED_SHARE)
+        ):
+            raise BenchError(
+                "it looks like a blurred map (a density), not single fixated pixels on black"
+            )
+        repeats = np.rint(counts).astype(np.intp)
+        return cls(np.repeat(x, repeats), np.repeat(y, repeats))
+
+
+def _enclosed_share(marked: Array, y: Array, x: Array) -> float:
+    framed = np.pad(marked, 1)
+    sides = framed[y, x + 1], framed[y + 2, x + 1], framed[y + 1, x], framed[y + 1, x + 2]
+    return float(np.mean(np.logical_and.reduce(sides)))

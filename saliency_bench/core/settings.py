@@ -1,0 +1,35 @@
+"""Where things live, and how much of the machine to use."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from saliency_bench.core.errors import BenchError
+
+_APP = "saliency-bench"
+
+
+def data_dir(override: str | Path | None = None) -> Path:
+    chosen = override or os.environ.get("SALIENCY_BENCH_DATA")
+    return Path(chosen or platformdirs.user_data_dir(_APP)).expanduser().absolute()
+
+
+def cache_dir() -> Path:
+    chosen = os.environ.get("SALIENCY_BENCH_CACHE")
+    return Path(chosen or platformdirs.user_cache_dir(_APP)).expanduser().absolute()
+
+
+def cache_limit_bytes() -> int:
+    gigabytes = os.environ.get("SALIENCY_BENCH_CACHE_GB", "10")
+    try:
+        return int(float(gigabytes) * 1e9)
+    except (ValueError, OverflowError):
+        raise BenchError(f"SALIENCY_BENCH_CACHE_GB must be a number, not '{gigabytes}'.") from None
+
+
+def available_cores() -> int:
+    # Schedulers such as Slurm grant a subset of the machine through the affinity mask.
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

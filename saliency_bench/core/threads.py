@@ -1,0 +1,66 @@
+"""Work on many items at once, in order and in bounded memory."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import TypeVar
+
+from saliency_bench.core.progress import progress
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def in_order(
+    submit: Callable[[Item], Callable[[], Outcome]], items: Iterable[Item], ahead: int
+) -> Iterator[Outcome]:
+    """Submit items at most `ahead` of the consumer; `submit` returns a way to wait for one."""
+    waiting: deque[Callable[[], Outcome]] = deque()
+    for item in items:
+        waiting.append(submit(item))
+        if len(waiting) >= ahead:
+            yield waiting.popleft()()
+    while waiting:
+        yield waiting.popleft()()
+
+
+def thread_map(
+    work: Callable[[Item], Outcome],
+    items: Sequence[Item],
+    jobs: int,
+    description: str,
+    *,
+    split_torch: bool = True,
+) -> Generator[Outcome, None, None]:
+    """Threads share weights and ground truth, and NumPy, Pillow, POT and torch release the GIL."""
+    if not items:
+        return
+    jobs = min(jobs, len(items))
+    with one_core_per_call(include_torch=split_torch):
+        if jobs == 1:
+            yield from progress(map(work, items), description, len(items))
+            return
+        pool = ThreadPoolExecutor(jobs)
+
+        def submit(item: Item) -> Callable[[], Outcome]:
+            future: Future[Outcome] = pool.submit(work, item)
+            return future.result
+
+        try:
+            yield from progress(in_order(submit, items, 4 * jobs), description, len(items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def one_core_per_call(*, include_torch: bool) -> ExitStack:
+    """Until the returned context ends. Unsplit sums do not depend on the number of jobs."""
+    from threadpoolctl import threadpool_limits
+
+    undo = ExitStack()
+    if include_torch and (torch := sys.modules.get("torch")):
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+    undo.enter_context(threadpool_limits(1, user_api="blas"))
+    return undo

@@ -1,0 +1,1 @@
+"""Loaders for the public datasets and for the user's own data."""

@@ -1,0 +1,110 @@
+"""A dataset in memory: images, fixations and density files, joined by id."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from saliency_bench.core.arrays import Array, shape_of, size_text
+from saliency_bench.core.errors import BenchError, refuse, unknown_name
+from saliency_bench.core.files import digest, file_digest
+from saliency_bench.core.fixations import Fixations
+from saliency_bench.core.lazy import lazy
+from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.imaging.read import read_map
+
+_Item = TypeVar("_Item")
+_Value = TypeVar("_Value")
+
+
+@dataclass
+class Dataset:
+    """Fixations that are empty or off their image are dropped, and counted, on construction."""
+
+    name: str
+    stimuli: Sequence[Stimulus]
+    fixations: Mapping[str, Fixations] | None = None
+    densities: Mapping[str, Path] | None = None
+    sigma: float | None = None
+    """One degree of visual angle, or whatever blur the dataset's authors use, in pixels."""
+    splits: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    simulated: bool = False
+    notes: Sequence[str] = ()
+    dropped_fixations: int = field(default=0, init=False)
+
+    def __post_init__(self) -> None:
+        if len({stimulus.id for stimulus in self.stimuli}) != len(self.stimuli):
+            raise BenchError(f"{self.name}: two images have the same id.")
+        if self.fixations is None:
+            return
+        none = Fixations(np.empty(0), np.empty(0))
+        given = {stimulus.id: self.fixations.get(stimulus.id, none) for stimulus in self.stimuli}
+        self.fixations = {s.id: given[s.id].within(s.shape) for s in self.stimuli}
+        self.dropped_fixations = sum(map(len, given.values())) - self.fixation_count
+
+    @property
+    def fixation_count(self) -> int:
+        return sum(map(len, self.fixations.values())) if self.fixations else 0
+
+    @property
+    def has_observers(self) -> bool:
+        fixated = [points for points in (self.fixations or {}).values() if len(points)]
+        return bool(fixated) and all(points.subject is not None for points in fixated)
+
+    @lazy
+    def content_hash(self) -> str:
+        """Of every image and all ground truth; not of the name, the location or sigma."""
+        parts = []
+        for stimulus in sorted(self.stimuli, key=lambda stimulus: stimulus.id):
+            truth = hashlib.sha256()
+            if self.fixations is not None:
+                points = self.fixations[stimulus.id]
+                truth.update(points.x.tobytes() + points.y.tobytes())
+                if points.subject is not None:
+                    truth.update(points.subject.astype(str).tobytes())
+            if self.densities is not None:
+                truth.update(file_digest(self.densities[stimulus.id]).encode())
+            parts.append((stimulus.id, stimulus.content_hash, truth.hexdigest()))
+        return digest(parts)
+
+    def select(self, split: str | None = None, limit: int | None = None) -> list[Stimulus]:
+        if split is not None and not self.splits:
+            raise BenchError(f"{self.name} has no splits; use --folds K to cross-validate.")
+        if split is not None and split not in self.splits:
+            raise unknown_name("split", split, self.splits)
+        if limit is not None and limit < 1:
+            raise BenchError(f"--limit must be at least 1, not {limit}.")
+        return [s for s in self.stimuli if split is None or s.id in self.splits[split]][:limit]
+
+    def read_density(self, stimulus: Stimulus) -> Array:
+        assert self.densities is not None
+        path = self.densities[stimulus.id]
+        density = read_map(path)
+        if shape_of(density) != stimulus.shape:
+            sizes = size_text(shape_of(density)), size_text(stimulus.shape)
+            raise BenchError(f"{path}: it is {sizes[0]}, but its image is {sizes[1]}")
+        return density
+
+
+def checked(subject: str, read: Callable[[_Item], _Value], items: Iterable[_Item]) -> list[_Value]:
+    """Read every item, and report all that fail in one error."""
+    values, problems = [], []
+    for item in items:
+        try:
+            values.append(read(item))
+        except BenchError as error:
+            problems.append(str(error))
+    refuse(subject, problems)
+    return values
+
+
+def read_stimuli(name: str, paths: Mapping[str, Path], *, exif: bool = False) -> list[Stimulus]:
+    """From ids to files. The folder part of an id is the image's category."""
+    return checked(
+        f"{name} has images that cannot be read",
+        lambda id: Stimulus.from_file(id, paths[id], id.rpartition("/")[0], exif=exif),
+        paths,
+    )

@@ -1,0 +1,170 @@
+"""Named datasets: where they come from, and how a copy gets into the data folder."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from saliency_bench.core.errors import BenchError, abridged, refuse
+from saliency_bench.core.files import files_under
+from saliency_bench.core.progress import notice, progress
+from saliency_bench.datasets.base import Dataset
+from saliency_bench.downloads import Download, download, unpack
+
+
+@dataclass(frozen=True)
+class DatasetSource:
+    name: str
+    description: str
+    read: Callable[[Path], Dataset]
+    """Takes the dataset's folder. It must refuse an incomplete copy."""
+    parts: tuple[str, ...] = ()
+    """The top-level folders of the official layout; none if there is nothing to fetch."""
+    archives: tuple[Download, ...] = ()
+    folder: str = ""
+    """Under the data directory; by default, the name."""
+    withheld: bool = False
+    """The fixations are not public."""
+
+    def location(self, data_dir: Path) -> Path:
+        return data_dir / (self.folder or self.name)
+
+    def is_present(self, data_dir: Path) -> bool:
+        return not self.parts or any((self.location(data_dir) / p).exists() for p in self.parts)
+
+    def load(self, data_dir: Path) -> Dataset:
+        """Downloads it on first use."""
+        if self.is_present(data_dir):
+            return self.read(self.location(data_dir))
+        return self.fetch(data_dir)
+
+    def fetch(self, data_dir: Path, origins: Sequence[Path] = ()) -> Dataset:
+        """Install from archives or folders, or else from the publisher, unless it is there."""
+        from filelock import FileLock
+
+        if dataset := self._complete_copy(data_dir):
+            return dataset
+        data_dir.mkdir(parents=True, exist_ok=True)
+        if not os.access(data_dir, os.W_OK):
+            raise BenchError(
+                f"{self.name} is not in {data_dir}, which is read-only. Choose another folder "
+                "with --data-dir or SALIENCY_BENCH_DATA."
+            )
+        with FileLock(data_dir / f".{self.name}.lock"):
+            if dataset := self._complete_copy(data_dir):  # Another process was quicker.
+                return dataset
+            self._install(data_dir, origins)
+        return self.read(self.location(data_dir))
+
+    def _complete_copy(self, data_dir: Path) -> Dataset | None:
+        try:
+            return self.read(self.location(data_dir)) if self.is_present(data_dir) else None
+        except BenchError:
+            if not self.parts:
+                raise
+            return None
+
+    def _install(self, data_dir: Path, origins: Sequence[Path]) -> None:
+        home = self.location(data_dir)
+        staging, downloads = (data_dir / f".{self.name}.{use}" for use in ("staging", "downloads"))
+        shutil.rmtree(staging, ignore_errors=True)
+        (staging / "layout").mkdir(parents=True)
+        try:
+            sources = self._local_sources(origins) if origins else self._download(home, downloads)
+            try:
+                self._stage(sources, staging)
+                self.read(staging / "layout")
+            except BenchError as error:
+                shutil.rmtree(downloads, ignore_errors=True)
+                where = ", ".join(str(source) for source in sources)
+                raise BenchError(str(error).replace(str(staging / "layout"), where)) from None
+            self._move_in(staging / "layout", home)
+            shutil.rmtree(downloads, ignore_errors=True)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def _download(self, home: Path, downloads: Path) -> list[Path]:
+        names = " and ".join(archive.name for archive in self.archives)
+        by_hand = (
+            f"get {names} another way and put the file(s) in {home}, or run: "
+            f"bench fetch {self.name} --from PATH"
+        )
+        return [
+            home / file.name if (home / file.name).is_file() else download(file, downloads, by_hand)
+            for file in self.archives
+        ]
+
+    def _local_sources(self, origins: Sequence[Path]) -> list[Path]:
+        sources = []
+        for origin in origins:
+            if not origin.exists():
+                raise BenchError(f"{origin} does not exist.")
+            if origin.is_dir() and all(_find(origin, part) for part in self.parts):
+                sources.append(origin)
+                continue
+            # The dataset's other archives usually lie beside the one that was named.
+            folder = origin if origin.is_dir() else origin.parent
+            official = [folder / a.name for a in self.archives if (folder / a.name).is_file()]
+            sources += [origin, *official] if origin.is_dir() or origin in official else [origin]
+        return list(dict.fromkeys(sources))
+
+    def _stage(self, sources: Iterable[Path], staging: Path) -> None:
+        for number, source in enumerate(sources):
+            unpacked = source
+            if source.is_file():
+                if any(a.name == source.name and not a.matches(source) for a in self.archives):
+                    notice(f"{source} does not have the published checksum; checking its contents.")
+                unpack(source, unpacked := staging / str(number))
+            for part in self.parts:
+                found, target = _find(unpacked, part), staging / "layout" / part
+                if found is None or target.exists():
+                    continue
+                if source.is_file():
+                    found.rename(target)
+                else:
+                    _copy(found, target)
+
+    def _move_in(self, layout: Path, home: Path) -> None:
+        if not home.exists():
+            layout.rename(home)
+            return
+        for part in self.parts:
+            if (home / part).exists():
+                names = (home / f"{part}.incomplete-{number}" for number in range(1, 1000))
+                aside = (home / part).rename(next(name for name in names if not name.exists()))
+                notice(f"Moved the incomplete copy to {aside}")
+            (layout / part).rename(home / part)
+
+
+def _find(folder: Path, part: str) -> Path | None:
+    candidates = [folder / part, folder.resolve(), *sorted(folder.glob(f"[!._]*/{part}"))]
+    return next((path for path in candidates if path.name == part and path.is_dir()), None)
+
+
+def _copy(folder: Path, target: Path) -> None:
+    # Not copytree, which would carry over the permissions of a read-only source.
+    files = files_under(folder)
+    for path in progress(files, f"Copying {folder.name}", len(files)):
+        copy = target / path.relative_to(folder)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+
+
+def require_files(name: str, root: Path, *groups: Iterable[Path], also: Sequence[str] = ()) -> None:
+    """Refuse a copy that lacks any of these files, or has the problems in `also`."""
+    problems = list(also)
+    for group in groups:
+        missing = [path.relative_to(root).as_posix() for path in group if not path.is_file()]
+        if missing:
+            problems.append(f"{len(missing)} file(s) are missing: {abridged(missing, 4)}")
+    refuse(f"The copy of {name} in {root} is incomplete (bench fetch {name} replaces it)", problems)
+
+
+def count_notes(name: str, found_and_published: Mapping[str, tuple[int, int]]) -> list[str]:
+    """Differences from published counts, to be shown with every result from this copy."""
+    return [
+        f"This is not the published {name}: it has {found} {what}, where {published} are expected."
+        for what, (found, published) in found_and_published.items()
+        if found != published
+    ]

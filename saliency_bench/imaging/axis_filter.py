@@ -1,0 +1,70 @@
+"""Any linear operation along one image axis, applied as a few small matrix products."""
+
+from typing import Literal
+
+import numpy as np
+
+from saliency_bench.core.arrays import Array
+
+Border = Literal["zero", "replicate", "mirror"]
+"""What lies outside the image. `mirror` repeats the edge sample."""
+
+_BLOCK = 32
+
+
+class AxisFilter:
+    """Output j is the sum over k of weights[j, k] * input[positions[j, k]].
+
+    The matrix is banded, so it is kept as dense blocks along the band: BLAS speed, at a cost
+    that grows with the kernel's width and not with the image's.
+    """
+
+    def __init__(self, positions: Array, weights: Array, length: int, border: Border) -> None:
+        weights = np.broadcast_to(weights, positions.shape)
+        if border == "zero":
+            weights = weights * ((positions >= 0) & (positions < length))
+        if border == "mirror":
+            positions = positions % (2 * length)
+            positions = np.minimum(positions, 2 * length - 1 - positions)
+        positions = np.clip(positions, 0, length - 1)
+        self.size = len(positions)
+        self._blocks: list[tuple[slice, slice, dict[str, Array]]] = []
+        for start in range(0, self.size, _BLOCK):
+            outputs = slice(start, start + _BLOCK)
+            taps = positions[outputs]
+            first, width = taps.min(), np.ptp(taps) + 1
+            cells = taps - first + width * np.arange(len(taps))[:, None]
+            flat = np.bincount(cells.ravel(), weights[outputs].ravel(), len(taps) * width)
+            matrix = flat.reshape(len(taps), width)
+            by_depth = {"d": matrix, "f": matrix.astype(np.float32)}
+            self._blocks.append((outputs, slice(first, first + width), by_depth))
+
+    def down(self, planes: Array) -> Array:
+        """Apply along the columns of (..., H, W), changing H."""
+        planes = _floating(planes)
+        result = np.empty((*planes.shape[:-2], self.size, planes.shape[-1]), planes.dtype)
+        for outputs, inputs, matrix in self._blocks:
+            np.matmul(
+                matrix[planes.dtype.char], planes[..., inputs, :], out=result[..., outputs, :]
+            )
+        return result
+
+    def across(self, planes: Array) -> Array:
+        """Apply along the rows of (..., H, W), changing W."""
+        rows = _floating(planes).reshape(-1, planes.shape[-1])
+        result = np.empty((len(rows), self.size), rows.dtype)
+        for outputs, inputs, matrix in self._blocks:
+            np.matmul(rows[:, inputs], matrix[rows.dtype.char].T, out=result[:, outputs])
+        return result.reshape(*planes.shape[:-1], self.size)
+
+
+def separable(planes: Array, vertical: AxisFilter, horizontal: AxisFilter) -> Array:
+    """Single precision stays single; everything else is computed in double."""
+    # Filtering down is the faster of the two, so it gets the larger array.
+    if vertical.size <= planes.shape[-2]:
+        return horizontal.across(vertical.down(planes))
+    return vertical.down(horizontal.across(planes))
+
+
+def _floating(planes: Array) -> Array:
+    return np.ascontiguousarray(planes, np.float32 if planes.dtype == np.float32 else np.float64)

@@ -1,0 +1,208 @@
+"""The one image reader: stimuli as 8-bit RGB, maps at their own depth."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from saliency_bench.core.arrays import Array, Shape, as_plane, check_size, shape_of, to_numpy
+from saliency_bench.core.errors import BenchError
+
+JPEG_SUFFIXES = frozenset({".jpg", ".jpeg"})
+TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
+IMAGE_SUFFIXES = JPEG_SUFFIXES | TIFF_SUFFIXES | {".png", ".bmp", ".gif", ".webp", ".pgm", ".ppm"}
+MAP_SUFFIXES = IMAGE_SUFFIXES | {".npy", ".mat"}
+
+# Our own limit, which is checked on every file, is a little above Pillow's warning.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+@contextmanager
+def naming(file: object) -> Iterator[None]:
+    """Turn whatever a decoder raises into an error that names the file."""
+    try:
+        yield
+    except BenchError as error:
+        raise BenchError(f"{file}: {error}") from None
+    except Image.DecompressionBombError:
+        raise BenchError(f"{file}: it is larger than the limit of 100 megapixels") from None
+    except Image.UnidentifiedImageError:
+        raise BenchError(f"{file}: it is empty, truncated or not an image") from None
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise BenchError(f"{file}: {error.strerror}") from None
+    except Exception as error:
+        raise BenchError(f"{file}: it is truncated or damaged ({error})") from None
+
+
+def image_header(path: Path) -> tuple[Shape, int]:
+    """The stored size and the EXIF orientation, without decoding."""
+    with naming(path), _open(path) as image:
+        # Pillow would decode a whole PNG to look for EXIF data behind the pixels.
+        has_exif = image.format != "PNG" or "exif" in image.info
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1) if has_exif else 1
+        if image.format == "TIFF":  # Pillow always turns these upright.
+            orientation = 1
+        return (image.height, image.width), orientation if orientation in range(2, 9) else 1
+
+
+def read_rgb(path: Path, *, upright: bool = False) -> Array:
+    """H x W x 3 bytes. `upright` applies the EXIF orientation."""
+    with naming(path), _open(path) as image:
+        return as_rgb(ImageOps.exif_transpose(image) if upright else image)
+
+
+def as_rgb(image: object) -> Array:
+    """H x W x 3 bytes from a PIL image, an array or a tensor. Transparency lies over white."""
+    if isinstance(image, Image.Image):
+        if image.has_transparency_data and not image.mode.startswith("I"):
+            image = image.convert("RGBA")
+        elif image.mode != "F" and not image.mode.startswith("I"):
+            image = image.convert("RGB")
+        elif image.mode == "I":
+            image = np.asarray(image).astype(np.uint16)
+    pixels = to_numpy(image)
+    if pixels.ndim == 4 and len(pixels) == 1:
+        pixels = pixels[0]
+    if pixels.ndim == 2:
+        pixels = pixels[..., None]
+    if pixels.ndim == 3 and pixels.shape[2] > 4 and len(pixels) in (1, 3, 4):
+        pixels = np.moveaxis(pixels, 0, -1)
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or pixels.size == 0:
+        raise BenchError(f"an image must be grey, RGB or RGBA, but its shape is {pixels.shape}")
+    check_size(pixels.shape)
+    pixels = _to_bytes(pixels)
+    if pixels.shape[2] == 4:
+        opacity = pixels[..., 3:] / np.float32(255)
+        pixels = np.rint(pixels[..., :3] * opacity + 255 * (1 - opacity)).astype(np.uint8)
+    return np.array(np.broadcast_to(pixels, (*pixels.shape[:2], 3)), order="C")
+
+
+def _to_bytes(pixels: Array) -> Array:
+    if pixels.dtype == np.uint8:
+        return pixels
+    if pixels.dtype.kind == "u" and pixels.dtype.itemsize == 2:
+        full_scale = 65535
+    else:
+        full_scale = 1 if pixels.dtype.kind in "fb" and pixels.max() <= 1.01 else 255
+    # A standardised or NaN image fails here, and does not become a nearly black one.
+    if not (pixels.min() >= -0.01 and pixels.max() <= full_scale * 1.01):
+        raise BenchError("an image's values must run from 0 to 1 or from 0 to 255")
+    levels: Array = np.clip(np.rint(pixels * (255 / full_scale)), 0, 255).astype(np.uint8)
+    return levels
+
+
+def read_map(path: Path) -> Array:
+    with naming(path):
+        return decode_map(path.read_bytes(), path.suffix)
+
+
+def map_shape(file: IO[bytes], suffix: str) -> Shape | None:
+    """A map's size from its header; None where only decoding tells."""
+    if suffix.lower() == ".npy":
+        sides = _npy_shape(file)
+        return (sides[0], sides[1]) if len(sides) == 2 else None
+    if suffix.lower() in TIFF_SUFFIXES | {".mat"}:
+        return None
+    with _open(file) as image:
+        return image.height, image.width
+
+
+def decode_map(content: bytes, suffix: str) -> Array:
+    """A finite 2-D array from the bytes of a map file."""
+    plane = as_plane(decode_layers(content, suffix))
+    check_size(shape_of(plane))
+    return plane
+
+
+def decode_layers(content: bytes, suffix: str) -> Array:
+    """A map file's values with all its channels."""
+    if not content:
+        raise BenchError("the file is empty")
+    suffix = suffix.lower()
+    if suffix == ".npy":
+        _npy_shape(io.BytesIO(content))
+        return np.asarray(np.load(io.BytesIO(content), allow_pickle=False))
+    if suffix == ".mat":
+        return _only_matrix(read_mat(content))
+    try:
+        image = _open(io.BytesIO(content))
+    except Image.UnidentifiedImageError:
+        if suffix not in TIFF_SUFFIXES:
+            raise
+        return _decode_deep(content)  # Pillow has no double precision.
+    if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
+        raise BenchError("it holds several images, not one map")
+    # Pillow cuts 16-bit colour to 8 bits. Byte 24 of a PNG is its depth.
+    sixteen_bit_png = image.format == "PNG" and content[24] == 16
+    if len(image.getbands()) > 1 and image.mode != "CMYK" and (
+        sixteen_bit_png or image.format in ("TIFF", "PPM")
+    ):
+        return _decode_deep(content)
+    if image.mode in ("P", "PA", "CMYK", "YCbCr"):
+        return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+    return np.asarray(image)
+
+
+def read_mat(content: bytes) -> dict[str, Any]:
+    """The variables of a MATLAB file, without axes of length 1."""
+    if content.startswith(b"MATLAB 7.3"):
+        import tempfile
+
+        from pymatreader import read_mat as read_hdf5_mat
+
+        with tempfile.TemporaryDirectory() as folder:  # The library reads only named files.
+            Path(folder, "copy.mat").write_bytes(content)
+            variables = read_hdf5_mat(Path(folder, "copy.mat"))
+    else:
+        from scipy.io import loadmat
+
+        variables = loadmat(io.BytesIO(content), simplify_cells=True)
+    return {name: value for name, value in variables.items() if not name.startswith("__")}
+
+
+def _only_matrix(variables: dict[str, Any]) -> Array:
+    matrices = {name: value for name, value in variables.items() if np.ndim(value) >= 2}
+    if len(matrices) != 1:
+        names = ", ".join(matrices) or "none"
+        raise BenchError(f"it must hold exactly one matrix (found: {names})")
+    (matrix,) = matrices.values()
+    check_size(np.shape(matrix))
+    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
+
+
+def _open(source: Path | IO[bytes]) -> Image.Image:
+    image = Image.open(source)
+    try:
+        check_size(image.size)
+    except BenchError:
+        image.close()
+        raise
+    return image
+
+
+def _npy_shape(file: IO[bytes]) -> tuple[int, ...]:
+    if file.read(1) == b"\x80":
+        raise BenchError("it is a pickle, which can run code; save a numeric array with np.save")
+    file.seek(0)
+    formats = np.lib.format
+    first_version = formats.read_magic(file) == (1, 0)
+    read_header = formats.read_array_header_1_0 if first_version else formats.read_array_header_2_0
+    sides, _, dtype = read_header(file)
+    if dtype.hasobject:
+        raise BenchError("it holds pickled objects; save a numeric array with np.save")
+    check_size(sides)
+    return tuple(sides)
+
+
+def _decode_deep(content: bytes) -> Array:
+    import cv2
+
+    layers = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    if layers is None:
+        raise Image.UnidentifiedImageError
+    return layers

@@ -1,0 +1,166 @@
+"""Metrics as the runner sees them: what each needs, and how it is shown."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.core.errors import BenchError
+from saliency_bench.core.fixations import Fixations
+from saliency_bench.core.lazy import lazy
+from saliency_bench.metrics import distribution, location
+from saliency_bench.metrics.location import Negatives
+from saliency_bench.metrics.prepared import PreparedMap
+from saliency_bench.metrics.protocol import Protocol
+
+Need = Literal["points", "density", "other images"]
+Derived = Literal["density", "equalised", "shuffled", "expected", "sim"]
+"""Which map of a predicted density a metric is scored on."""
+
+
+@dataclass
+class Truth:
+    """One image's ground truth. Its parts are built on first use and shared by all models."""
+
+    protocol: Protocol
+    shape: Shape
+    fixations: Fixations | None
+    make_density: Callable[[], Array]
+    make_negatives: Callable[[], Negatives]
+    make_baseline: Callable[[], Array]
+
+    @lazy
+    def every_pixel(self) -> Array:
+        """Flat indices of the fixated pixels, with repeats."""
+        assert self.fixations is not None
+        return self.fixations.pixels(self.shape)
+
+    @lazy
+    def pixels(self) -> Array:
+        """Flat indices of the fixated pixels, as the protocol counts them."""
+        return np.unique(self.every_pixel) if self.protocol.distinct_points else self.every_pixel
+
+    @lazy
+    def density(self) -> PreparedMap:
+        return PreparedMap(self.make_density())
+
+    @lazy
+    def negatives(self) -> Negatives:
+        return self.make_negatives()
+
+    @lazy
+    def baseline(self) -> Array:
+        return self.make_baseline()
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`compute` gets the prediction (its array is `.values`) and the ground truth."""
+
+    name: str
+    compute: Callable[[PreparedMap, Truth], float]
+    needs: tuple[Need, ...] = ("points",)
+    higher_is_better: bool = True
+    label: str = ""
+    description: str = ""
+    protocols: tuple[str, ...] = ("mit", "tuebingen")
+    derived: Derived = "density"
+
+
+def _sauc(saliency: PreparedMap, truth: Truth) -> float:
+    area = location.threshold_auc if truth.protocol.thresholded_sauc else location.rank_auc
+    return area(saliency, truth.pixels, truth.negatives)
+
+
+def _ig(density: PreparedMap, truth: Truth) -> float:
+    gain = location.information_gain(density, truth.every_pixel, truth.baseline)
+    if not np.isfinite(gain):
+        raise BenchError("the density is 0 at a fixation, so ig is minus infinity")
+    return gain
+
+
+_METRICS = (
+    Metric(
+        "auc_judd",
+        lambda saliency, truth: location.judd_auc(saliency, truth.pixels),
+        label="AUC-Judd",
+        description="ROC area with a threshold at each fixated pixel",
+        protocols=("mit",),
+    ),
+    Metric(
+        "auc_borji",
+        lambda saliency, truth: location.threshold_auc(saliency, truth.pixels),
+        label="AUC-Borji",
+        description="ROC area at eleven thresholds, against all pixels",
+        protocols=("mit",),
+        derived="equalised",
+    ),
+    Metric(
+        "auc",
+        lambda saliency, truth: location.rank_auc(saliency, truth.pixels),
+        label="AUC",
+        description="Share of (fixation, pixel) pairs that the fixation wins",
+        protocols=("tuebingen",),
+    ),
+    Metric(
+        "sauc",
+        _sauc,
+        needs=("points", "other images"),
+        label="sAUC",
+        description="Shuffled AUC, against the fixations on other images",
+        derived="shuffled",
+    ),
+    Metric(
+        "sim",
+        lambda saliency, truth: distribution.sim(
+            saliency, truth.density, truth.protocol.sim_from_minimum
+        ),
+        needs=("density",),
+        label="SIM",
+        description="Overlap with the human density",
+        derived="sim",
+    ),
+    Metric(
+        "emd",
+        lambda saliency, truth: distribution.emd(saliency, truth.density),
+        needs=("density",),
+        higher_is_better=False,
+        label="EMD",
+        description="Exact earth mover's distance to the human density",
+        protocols=("mit",),
+        derived="expected",
+    ),
+    Metric(
+        "cc",
+        lambda saliency, truth: distribution.cc(saliency, truth.density),
+        needs=("density",),
+        label="CC",
+        description="Pearson's correlation with the human density",
+        derived="expected",
+    ),
+    Metric(
+        "kl",
+        lambda saliency, truth: distribution.kl(saliency, truth.density, truth.protocol.kl_epsilon),
+        needs=("density",),
+        higher_is_better=False,
+        label="KL",
+        description="Divergence from the human density",
+        derived="expected",
+    ),
+    Metric(
+        "nss",
+        lambda saliency, truth: location.nss(saliency, truth.pixels, truth.protocol.nss_ddof),
+        label="NSS",
+        description="Mean z-score at the fixations",
+    ),
+    Metric(
+        "ig",
+        _ig,
+        needs=("points", "other images"),
+        label="IG",
+        description="Bits per fixation over the centre bias, for densities",
+    ),
+)
+BUILT_IN_METRICS = {metric.name: metric for metric in _METRICS}

@@ -1,0 +1,60 @@
+"""The choices that change a number, gathered into named protocols."""
+
+from dataclasses import dataclass
+
+from saliency_bench.core.errors import unknown_name
+from saliency_bench.imaging.resize import Kernel
+
+
+@dataclass(frozen=True)
+class Protocol:
+    name: str
+    metrics: tuple[str, ...]
+    """Its metrics for ordinary maps, in table order."""
+    distinct_points: bool
+    """Several fixations on one pixel count once."""
+    prefers_dataset_density: bool
+    mirrored_density: bool
+    """A computed density has mirrored borders, not zeros outside."""
+    nss_ddof: int
+    sim_from_minimum: bool
+    """SIM subtracts each map's minimum first."""
+    thresholded_sauc: bool
+    """sAUC uses eleven thresholds, not ranks."""
+    kl_epsilon: float
+    resize: Kernel
+
+
+MIT = Protocol(
+    name="mit",
+    metrics=("auc_judd", "auc_borji", "sauc", "sim", "emd", "cc", "kl", "nss"),
+    distinct_points=True,
+    prefers_dataset_density=True,
+    mirrored_density=False,
+    nss_ddof=1,
+    sim_from_minimum=True,
+    thresholded_sauc=True,
+    kl_epsilon=2.0**-52,
+    resize="bicubic",
+)
+TUEBINGEN = Protocol(
+    name="tuebingen",
+    metrics=("auc", "sauc", "sim", "cc", "kl", "nss"),
+    distinct_points=False,
+    prefers_dataset_density=False,
+    mirrored_density=True,
+    nss_ddof=0,
+    sim_from_minimum=False,
+    thresholded_sauc=False,
+    kl_epsilon=2.2204e-16,
+    resize="bilinear",
+)
+PROTOCOLS = {protocol.name: protocol for protocol in (MIT, TUEBINGEN)}
+
+
+def get_protocol(protocol: str | Protocol) -> Protocol:
+    if isinstance(protocol, Protocol):
+        return protocol
+    if protocol not in PROTOCOLS:
+        raise unknown_name("protocol", protocol, PROTOCOLS)
+    return PROTOCOLS[protocol]

@@ -1,0 +1,132 @@
+"""Models that ignore the image."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.imaging.blur import blur
+from saliency_bench.imaging.picture import Picture
+from saliency_bench.imaging.resize import resize
+from saliency_bench.models.base import Model, Predictor, Stage
+from saliency_bench.models.runtime import Runtime
+from saliency_bench.models.trainable import Example, TrainableModel, identities, other_images
+
+_GRID = (32, 32)
+
+
+class _Blind(Predictor):
+    """Does not even decode the image."""
+
+    def respond(self, picture: Picture) -> Array:
+        return np.zeros(0)
+
+
+class Uniform(Model):
+    """The same value everywhere: chance."""
+
+    name = "uniform"
+    output = "prior"
+    thread_safe = True
+    cache_responses = False
+
+    def load(self, runtime: Runtime) -> Predictor:
+        return _Blind()
+
+    def render(self, response: Array, shape: Shape) -> Array:
+        return np.ones(shape, np.float32)
+
+
+class Gaussian(Model):
+    """A central Gaussian, stretched to the image's shape."""
+
+    name = "gaussian"
+    thread_safe = True
+    cache_responses = False
+
+    sigma: float = Field(0.25, ge=0.001)
+    """As a share of each side."""
+
+    def load(self, runtime: Runtime) -> Predictor:
+        return _Blind()
+
+    def render(self, response: Array, shape: Shape) -> Array:
+        offsets = ((np.arange(side) - (side - 1) / 2) / side for side in shape)
+        column, row = (np.exp(-0.5 * (offset / self.sigma) ** 2) for offset in offsets)
+        return np.outer(column.astype(np.float32), row.astype(np.float32))
+
+    def search_space(self) -> Sequence[Stage]:
+        return [Stage("width", lambda trial, _: {"sigma": trial.suggest_float("sigma", 0.05, 0.6)})]
+
+
+class CenterBias(TrainableModel):
+    """Where people look on average, learned from fixations (shipped: OSIE)."""
+
+    name = "center-bias"
+    output = "prior"
+    thread_safe = True
+    leaves_one_out = True
+    render_parameters = frozenset({"bandwidth", "uniform_share"})
+
+    bandwidth: float = Field(0.03, ge=0, le=1)
+    """Of the Gaussian kernel, as a share of each side."""
+    uniform_share: float = Field(0.01, ge=0, le=1)
+
+    def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
+        def learn(example: Example) -> tuple[Array, Array]:
+            return identities(example.picture()), prior_share(example, _GRID)
+
+        images, shares = zip(*runtime.map(learn, examples, "Fitting"), strict=True)
+        return {"identities": np.stack(images), "shares": np.stack(shares)}
+
+    def load(self, runtime: Runtime) -> Predictor:
+        return _MeanOfOthers(**self.fitted().arrays())
+
+    def render(self, response: Array, shape: Shape) -> Array:
+        prior = smooth_prior(response, self.bandwidth)
+        mixed = (1 - self.uniform_share) * prior + self.uniform_share / prior.size
+        density = resize(mixed, shape, "bilinear")
+        density /= density.sum()
+        return density
+
+    def search_space(self) -> Sequence[Stage]:
+        return [
+            Stage("kernel", lambda trial, _: {"bandwidth": trial.suggest_float("bandwidth", 0, 0.2)})
+        ]
+
+
+@dataclass
+class _MeanOfOthers(Predictor):
+    identities: Array
+    shares: Array
+
+    def __post_init__(self) -> None:
+        self._total = self.shares.sum(axis=0, dtype=np.float64)
+
+    def respond(self, picture: Picture) -> Array:
+        # Sums of half-precision values are exact in double precision, and so is the difference.
+        own = self.shares[~other_images(self.identities, picture)]
+        others: Array = self._total - own.sum(axis=0, dtype=np.float64)
+        return others
+
+
+def prior_share(example: Example, grid: Shape) -> Array:
+    """An image's part of a spatial prior: its fixations for each cell of a grid."""
+    if example.fixations is None:
+        density = resize(example.density(), grid, "bilinear")
+        share: Array = density * (100 / density.sum())
+    else:
+        height, width = example.stimulus.shape
+        y, x = np.divmod(example.fixations.pixels((height, width)), width)
+        share = np.histogram2d(y + 0.5, x + 0.5, grid, [(0, height), (0, width)])[0]
+    return np.minimum(share, np.finfo(np.float16).max).astype(np.float16)
+
+
+def smooth_prior(counts: Array, bandwidth: float) -> Array:
+    """A mixture of one Gaussian for each fixation, with sum 1."""
+    rows, columns = counts.shape
+    prior = blur(counts.astype(np.float64), (bandwidth * rows, bandwidth * columns), "mirror")
+    prior /= prior.sum()
+    return prior

@@ -1,0 +1,85 @@
+"""The machine as a model sees it: device, precision, cores and cache."""
+
+import platform
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from saliency_bench.cache import Cache
+from saliency_bench.core import settings
+from saliency_bench.core.errors import BenchError, unknown_name
+from saliency_bench.core.threads import Item, Outcome, thread_map
+
+_DEVICES = ("auto", "cpu", "cuda", "mps")
+_PRECISIONS = ("auto", "float32", "bfloat16")
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: str = "cpu"
+    precision: str = "float32"
+    """Of pretrained backbones."""
+    jobs: int = 1
+    cache: Cache = field(default_factory=Cache)
+    searching: bool = False
+    """Many variants of the model will see the same images, so features are worth keeping."""
+
+    @classmethod
+    def detect(
+        cls,
+        device: str = "auto",
+        precision: str = "auto",
+        jobs: int | None = None,
+        *,
+        cache: bool = True,
+        uses_torch: bool = True,
+    ) -> Self:
+        if device not in _DEVICES and not re.fullmatch(r"cuda:\d+", device):
+            raise unknown_name("device", device, _DEVICES)
+        if precision not in _PRECISIONS:
+            raise unknown_name("precision", precision, _PRECISIONS)
+        if jobs is not None and jobs < 1:
+            raise BenchError(f"--jobs must be at least 1, not {jobs}.")
+        if device == "auto":
+            device = _best_device() if uses_torch else "cpu"
+        if precision == "auto":
+            precision = "bfloat16" if device == "cpu" and _cpu_has_bfloat16() else "float32"
+        store = Cache.default() if cache else Cache()
+        return cls(device, precision, jobs or settings.available_cores(), store)
+
+    def map(
+        self, work: Callable[[Item], Outcome], items: Sequence[Item], description: str
+    ) -> Iterator[Outcome]:
+        """Run `work` on all cores, with a progress bar, and yield the outcomes in order."""
+        return thread_map(work, items, self.jobs, description)
+
+    def check_device(self) -> None:
+        import torch
+
+        kind, _, index = self.device.partition(":")
+        missing = (kind == "cuda" and torch.cuda.device_count() <= int(index or 0)) or (
+            kind == "mps" and not torch.backends.mps.is_available()
+        )
+        if missing:
+            raise BenchError(f"torch finds no '{self.device}' device here; use --device cpu.")
+
+
+def _best_device() -> str:
+    # Importing torch takes seconds, which a cached run on a machine without a GPU need not pay.
+    apple_silicon = platform.system() == "Darwin" and platform.machine() == "arm64"
+    drivers = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
+    if not (apple_silicon or shutil.which("nvidia-smi") or any(Path(d).exists() for d in drivers)):
+        return "cpu"
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def _cpu_has_bfloat16() -> bool:
+    flags = Path("/proc/cpuinfo")
+    return flags.exists() and bool(re.search(r"\b(avx512|amx)_bf16\b", flags.read_text()))

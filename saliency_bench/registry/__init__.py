@@ -1,0 +1,1 @@
+"""From the names and paths that users give to models, datasets and metrics."""

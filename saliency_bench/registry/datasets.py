@@ -1,0 +1,62 @@
+"""What `--dataset` accepts: a registered name, or a folder of the user's own data."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from saliency_bench.core import settings
+from saliency_bench.core.errors import BenchError, unknown_name
+from saliency_bench.datasets.base import Dataset
+from saliency_bench.datasets.own import read_own_data
+from saliency_bench.datasets.source import DatasetSource
+from saliency_bench.registry import plugins
+
+DatasetLike = str | os.PathLike[str] | Dataset
+
+
+def dataset_source(name: str) -> DatasetSource:
+    """A plug-in is a `DatasetSource`, or a function that returns a `Dataset` or a folder."""
+    registered = plugins.entry_points("datasets")
+    if name not in registered:
+        raise unknown_name("dataset", name, registered)
+    target = plugins.load_entry(registered[name])
+    if isinstance(target, DatasetSource):
+        return target
+    if not callable(target):
+        raise BenchError(f"The plug-in '{name}' is neither a DatasetSource nor a function.")
+
+    def read(_: Path) -> Dataset:
+        try:
+            made = target()
+        except Exception as error:
+            raise BenchError(f"The dataset '{name}' failed: {plugins.describe(error)}") from error
+        return made if isinstance(made, Dataset) else replace(read_own_data(Path(made)), name=name)
+
+    return DatasetSource(name, (target.__doc__ or "").strip().partition("\n")[0], read)
+
+
+def load_dataset(dataset: DatasetLike, data_dir: str | Path | None = None) -> Dataset:
+    """A named dataset, downloaded on first use, or a folder of your own data."""
+    if isinstance(dataset, Dataset):
+        return dataset
+    path = Path(dataset).expanduser()
+    registered = isinstance(dataset, str) and dataset in plugins.entry_points("datasets")
+    if not registered and path.is_dir():
+        return read_own_data(path)
+    if not registered and (len(path.parts) > 1 or path.exists()):
+        raise BenchError(f"{path} is not a folder.")
+    return dataset_source(str(dataset)).load(settings.data_dir(data_dir))
+
+
+def load_with_ground_truth(dataset: DatasetLike, data_dir: str | Path | None = None) -> Dataset:
+    """Refuses the benchmarks' test sets before anything is downloaded."""
+    named = isinstance(dataset, str) and dataset in plugins.entry_points("datasets")
+    if named and dataset_source(str(dataset)).withheld:
+        raise BenchError(
+            f"The fixations of {dataset} are withheld, so only the benchmark's organisers can score "
+            f"it. Make a submission with: bench export --model M --dataset {dataset} --out FILE.zip"
+        )
+    loaded = load_dataset(dataset, data_dir)
+    if loaded.fixations is None and loaded.densities is None:
+        raise BenchError(f"{loaded.name} has no ground truth; bench export makes a submission.")
+    return loaded

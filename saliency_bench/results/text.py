@@ -1,0 +1,35 @@
+"""Plain-text tables, and CSV in which names stay text."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+# Spreadsheets run a cell that starts with one of these. The quote is here to be reversible.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+def aligned(rows: Sequence[Sequence[str]], *, numeric: bool = True) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = (
+        "  ".join(
+            cell.rjust(width) if numeric and column else cell.ljust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        for row in rows
+    )
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Floats at full precision; None as an empty cell."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        ["'" + c if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in row]
+        for row in rows
+    )
+    return text.getvalue()
+
+
+def csv_name(cell: str) -> str:
+    """Undo the quote that `csv_text` puts before a name."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell

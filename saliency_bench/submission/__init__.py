@@ -1,0 +1,1 @@
+"""Archives for the MIT300 and CAT2000 benchmarks."""
