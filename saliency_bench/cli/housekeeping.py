@@ -11,7 +11,7 @@ from saliency_bench.cli import options
 from saliency_bench.core import settings
 from saliency_bench.core.errors import BenchError
 
-_DERIVED_FOLDERS = ("entries", "fits", "studies", "demo", "downloads")
+_DERIVED_FOLDERS = ("entries", "fits", "demo", "downloads")
 
 
 def list_plugins(

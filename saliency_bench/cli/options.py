@@ -23,6 +23,9 @@ Limit = Annotated[int | None, Option(min=1, help="Only the first N images.")]
 Sigma = Annotated[float | None, Option(help="The blur of the human density, in pixels.")]
 Jobs = Annotated[int | None, Option(min=1, help="Images at a time. Default: all cores.")]
 Out = Annotated[Path | None, Option(help="A folder for scores.csv and run.json.")]
+NoGallery = Annotated[
+    bool, Option("--no-gallery", help="Keep thumbnails of the images out of the --out folder.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of the table.")]
 Settings = Annotated[
     list[str] | None,

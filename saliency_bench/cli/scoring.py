@@ -28,6 +28,7 @@ def run(
     stretch: options.Stretch = False,
     convert: options.Convert = False,
     out: options.Out = None,
+    no_gallery: options.NoGallery = False,
     as_json: options.Json = False,
     jobs: options.Jobs = None,
     device: options.Device = "auto",
@@ -52,6 +53,7 @@ def score(
     stretch: options.Stretch = False,
     convert: options.Convert = False,
     out: options.Out = None,
+    no_gallery: options.NoGallery = False,
     as_json: options.Json = False,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
@@ -65,9 +67,9 @@ def score(
     _evaluate(models=[Maps(path) for path in arguments.pop("maps")], **arguments)
 
 
-def _evaluate(*, as_json: bool, no_cache: bool, **arguments: Any) -> None:
+def _evaluate(*, as_json: bool, no_cache: bool, no_gallery: bool, **arguments: Any) -> None:
     from saliency_bench.evaluation.evaluate import evaluate
 
     with redirect_stdout(sys.stderr):  # Whatever a plug-in prints must not spoil the JSON.
-        result = evaluate(cache=not no_cache, **arguments)
+        result = evaluate(cache=not no_cache, gallery=False if no_gallery else None, **arguments)
     print(result.to_json() if as_json else result)

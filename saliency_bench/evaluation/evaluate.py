@@ -11,6 +11,7 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.evaluation.conversion import ConvertedSource
 from saliency_bench.evaluation.derived import DensitySource
 from saliency_bench.evaluation.fitting import cross_fitted
+from saliency_bench.evaluation.gallery import with_gallery
 from saliency_bench.evaluation.ground import GroundTruth
 from saliency_bench.evaluation.humans import HumanSource
 from saliency_bench.evaluation.loaded import LoadedModel, Sizing
@@ -62,12 +63,13 @@ def evaluate(
     cache: bool = True,
     data_dir: str | Path | None = None,
     out: str | os.PathLike[str] | None = None,
+    gallery: bool | None = None,
 ) -> Result:
     """Score one model, a list of them, or a mapping from labels to models.
 
     A model is a name, a parameter file, a fitted folder, `file.py:Name`, a folder or zip of maps,
     a `Model`, a torch module, or any callable from an image to a map. The keywords are the
-    options of `bench run`.
+    options of `bench run`. `gallery` keeps thumbnails for a report, by default if `out` is given.
     """
     rules = get_protocol(protocol)
     asked = requested_metrics(metrics or (), rules)
@@ -83,7 +85,7 @@ def evaluate(
         Path(out).mkdir(parents=True, exist_ok=True)  # Fail now, not after an hour.
     ground = GroundTruth(load_with_ground_truth(dataset, data_dir), rules, sigma, runtime.cache)
     run = Run(ground, runtime, split, limit, folds, allow_overlap, stretch, convert, cluster)
-    result = run.score(entrants, asked)
+    result = run.score(entrants, asked, gallery=out is not None if gallery is None else gallery)
     if out is not None:
         result.save(out)
     runtime.cache.finish()
@@ -102,7 +104,7 @@ class Run:
     convert: bool = False
     cluster: str | None = None
 
-    def score(self, entrants: Mapping[str, Entrant], asked: Sequence[Metric]) -> Result:
+    def score(self, entrants: Mapping[str, Entrant], asked: Sequence[Metric], *, gallery: bool = False) -> Result:
         ground, cache = self.ground, self.runtime.cache
         chosen = ground.dataset.select(self.split, self.limit)
         excluded = {s.id: "no fixations" for s in chosen if not ground.has_truth(s)}
@@ -128,7 +130,7 @@ class Run:
             raise _needs_density(rows[0].source)
         empty = score_rows(rows, stimuli, ground, executor, cache)
         excluded |= {s.id: "no fixations" for s in stimuli if s.id in empty}
-        return assemble(
+        result = assemble(
             rows,
             metrics,
             self._remaining(stimuli, excluded),
@@ -139,6 +141,7 @@ class Run:
             excluded_metrics=left_out,
             cache=cache,
         )
+        return with_gallery(result, rows, ground, executor, cache) if gallery else result
 
     def _remaining(self, stimuli: Sequence[Stimulus], excluded: Mapping[str, str]) -> list[Stimulus]:
         remaining = [stimulus for stimulus in stimuli if stimulus.id not in excluded]
@@ -161,6 +164,8 @@ class Run:
 
     def _source(self, entrant: Entrant, stimuli: Sequence[Stimulus]) -> Source:
         ground, sizing = self.ground, Sizing(self.ground.protocol.resize, self.stretch)
+        if isinstance(entrant, Source):
+            return entrant
         if isinstance(entrant, str):
             return HumanSource(entrant, ground)
         if isinstance(entrant, Maps):

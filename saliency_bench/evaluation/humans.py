@@ -26,6 +26,11 @@ class HumanSource(Source):
             )
         if self.needs_observers or ground.computes_density:
             ground.require_sigma(name)
+        if not self.needs_observers and "emd" in ground.protocol.metrics:
+            self.notes.append(
+                "EMD is above 0 where a side is no multiple of 32: the benchmark shrinks the map "
+                "and the density by slightly different factors"
+            )
 
     def key(self, stimulus: Stimulus) -> object:
         return self._name

@@ -21,6 +21,10 @@ class ModelSource(Source):
         super().__init__(label, models[0].model.output)
         self.models, self._folds = models, folds
         self._overlap = 0
+        if caveat := models[0].model.caveat:
+            self.notes.append(caveat)
+        if tuned_on := models[0].spec.tuned_on:
+            self.notes.append(f"parameters tuned on {tuned_on}; scores on those images are optimistic")
 
     def model_for(self, stimulus: Stimulus) -> LoadedModel:
         return self.models[0 if self._folds is None else self._folds[stimulus.id]]

@@ -9,6 +9,7 @@ from typing import Any
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.evaluation.ground import GroundTruth
 from saliency_bench.evaluation.loaded import LoadedModel
+from saliency_bench.evaluation.source import Source
 from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, Metric
 from saliency_bench.metrics.protocol import Protocol
 from saliency_bench.models.trainable import RECORD_NAME
@@ -24,7 +25,7 @@ class Maps:
     path: str | os.PathLike[str]
 
 
-Entrant = ModelSpec | Maps | str
+Entrant = ModelSpec | Maps | Source | str
 """A plain string is a human row."""
 
 
@@ -48,7 +49,7 @@ def resolve_entrants(models: object, settings: Mapping[str, Any]) -> dict[str, E
 
 
 def _entrant(model: object) -> Entrant:
-    if isinstance(model, Maps) or (isinstance(model, str) and model in HUMAN_ROWS):
+    if isinstance(model, Maps | Source) or (isinstance(model, str) and model in HUMAN_ROWS):
         return model
     if isinstance(model, str | os.PathLike) and model not in plugins.entry_points("models"):
         path = Path(model).expanduser()

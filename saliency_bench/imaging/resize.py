@@ -69,3 +69,9 @@ def _resampler(length: int, size: int, kernel: Kernel, scale: float) -> AxisFilt
     positions = np.floor(centres).astype(np.intp) + np.arange(1 - reach, reach + 1)
     weights = weigh((centres - positions) * squeeze)
     return AxisFilter(positions, weights / weights.sum(axis=1, keepdims=True), length, "mirror")
+
+
+def at_least(planes: Array, side: int) -> Array:
+    """Stretch any side that is too short for a model's filters."""
+    shape = max(planes.shape[-2], side), max(planes.shape[-1], side)
+    return planes if shape == planes.shape[-2:] else resize(planes, shape, "bilinear")

@@ -11,9 +11,10 @@ import numpy as np
 from saliency_bench.core.arrays import Array
 from saliency_bench.metrics.prepared import PreparedMap, Ranks
 
-# Each sits a hair low, so that a value exactly on it counts as above it even after the rounding
-# of a single-precision rescale. The gap is below the step of a 16-bit map.
-_THRESHOLDS = (np.arange(10, -1, -1) - 4e-6) / 10
+_INNER_THRESHOLDS = np.arange(9, 0, -1) / 10
+# Closer to a threshold than this is on it: more than the rounding of a single-precision rescale,
+# and less than any 16-bit map can miss one by.
+_TIE = 4e-7
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,21 @@ def rank_auc(saliency: PreparedMap, pixels: Array, negatives: Negatives | None =
 def threshold_auc(
     saliency: PreparedMap, pixels: Array, negatives: Negatives | None = None
 ) -> float:
-    """The area under the ROC curve through eleven evenly spaced thresholds."""
+    """The area under the ROC curve through eleven evenly spaced thresholds.
+
+    A value on a threshold is above it. If the map's minimum is positive, the original's
+    subtraction rounds such a value either way, and the mean of the two areas is taken.
+    """
     if saliency.constant:
         return 0.5
-    levels = saliency.low + (saliency.high - saliency.low) * _THRESHOLDS
-    hits = 1 - Ranks(saliency.at(pixels)).below(levels) / len(pixels)
-    return _area(1 - _NegativeRanks(saliency, negatives).share_below(levels), hits)
+    fixated, others = Ranks(saliency.at(pixels)), _NegativeRanks(saliency, negatives)
+
+    def area(nudge: float) -> float:
+        thresholds = np.r_[1 - _TIE, _INNER_THRESHOLDS + nudge]
+        levels = saliency.low + (saliency.high - saliency.low) * thresholds
+        return _area(1 - others.share_below(levels), 1 - fixated.below(levels) / len(pixels))
+
+    return (area(-_TIE) + area(_TIE)) / 2 if saliency.low > 0 else area(-_TIE)
 
 
 def judd_auc(saliency: PreparedMap, pixels: Array) -> float:

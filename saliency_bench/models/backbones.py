@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 VGG16 = "vgg16.tv_in1k"
 DINOV2_SMALL = "vit_small_patch14_dinov2.lvd142m"
+DETR = "facebook/detr-resnet-50"
 
 
 class Pin(NamedTuple):
@@ -20,6 +21,10 @@ PINS = {
     DINOV2_SMALL: Pin(
         "4610ca143709d58a633b6397a74412c2c3842454",
         "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
+    ),
+    DETR: Pin(
+        "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+        "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
     ),
 }
 

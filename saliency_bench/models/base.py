@@ -1,7 +1,7 @@
 """What a model is: frozen, validated parameters that load a predictor."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -58,6 +58,8 @@ class Stage:
     suggest: Callable[["Trial", Sequence[Mapping[str, Any]]], dict[str, Any]]
     share: float = 1.0
     """Of the budget."""
+    while_searching: Mapping[str, Any] = field(default_factory=dict)
+    """Parameters that hold for the trials, but not for the outcome."""
 
 
 class Model(BaseModel):
@@ -68,6 +70,8 @@ class Model(BaseModel):
     name: ClassVar[str] = ""
     version: ClassVar[str] = "1"
     citation: ClassVar[str] = ""
+    caveat: ClassVar[str] = ""
+    """Shown with every result."""
     output: ClassVar[Output] = "map"
     thread_safe: ClassVar[bool] = False
     uses_torch: ClassVar[bool] = False
@@ -96,8 +100,8 @@ class Model(BaseModel):
         """Identifies everything besides the code and parameters that the maps depend on."""
         return {}
 
-    def search_space(self) -> Sequence[Stage]:
-        """What `bench tune` varies."""
+    def search_space(self, training_images: int) -> Sequence[Stage]:
+        """What `bench tune` varies, given how many images each trial is fitted on."""
         return ()
 
     @classmethod

@@ -57,7 +57,7 @@ class Gaussian(Model):
         column, row = (np.exp(-0.5 * (offset / self.sigma) ** 2) for offset in offsets)
         return np.outer(column.astype(np.float32), row.astype(np.float32))
 
-    def search_space(self) -> Sequence[Stage]:
+    def search_space(self, training_images: int) -> Sequence[Stage]:
         return [Stage("width", lambda trial, _: {"sigma": trial.suggest_float("sigma", 0.05, 0.6)})]
 
 
@@ -91,7 +91,7 @@ class CenterBias(TrainableModel):
         density /= density.sum()
         return density
 
-    def search_space(self) -> Sequence[Stage]:
+    def search_space(self, training_images: int) -> Sequence[Stage]:
         return [
             Stage("kernel", lambda trial, _: {"bandwidth": trial.suggest_float("bandwidth", 0, 0.2)})
         ]

@@ -35,6 +35,7 @@ class ModelSpec:
     """For plug-ins."""
     meant_for: str | None = None
     """The training dataset that a parameter file's values were chosen for."""
+    tuned_on: str | None = None
 
     @property
     def file(self) -> Path | None:
@@ -109,7 +110,7 @@ def _from_parameter_file(path: Path, overrides: Mapping[str, Any]) -> ModelSpec:
         raise BenchError(f"{path} does not exist.")
     content = read_toml(path)
     reference, meant_for = content.pop("model", None), content.pop("meant_for", None)
-    parameters = content.pop("parameters", {})
+    tuned_on, parameters = content.pop("tuned_on", None), content.pop("parameters", {})
     if not isinstance(reference, str) or reference.endswith(".toml") or type(parameters) is not dict:
         raise BenchError(f'{path} must name its model, as in model = "iseel", above [parameters].')
     parameters = content | parameters
@@ -123,4 +124,4 @@ def _from_parameter_file(path: Path, overrides: Mapping[str, Any]) -> ModelSpec:
         spec = resolve_model(reference, parameters | dict(overrides))
     except BenchError as error:
         raise BenchError(f"{path}: {error}") from None
-    return replace(spec, label=path.stem, meant_for=meant_for)
+    return replace(spec, label=path.stem, meant_for=meant_for, tuned_on=tuned_on)

@@ -4,11 +4,14 @@ import csv
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from saliency_bench.core.archives import open_zip, safe_members
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import atomic_path, read_versioned_json
 from saliency_bench.results.text import aligned, csv_name, csv_text
@@ -30,6 +33,8 @@ class Result:
     values: Scores
     categories: Mapping[str, str]
     """Of each scored image, in the dataset's order."""
+    thumbnails: Sequence[bytes] = ()
+    """One JPEG for each entry of the record's `gallery`."""
 
     @property
     def metrics(self) -> list[str]:
@@ -89,14 +94,19 @@ class Result:
         return json.dumps({**self.record, "summary": self.means()}, indent=1, allow_nan=False)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write `scores.csv` and `run.json`. Neither is replaced until both are on disk."""
+        """Write `scores.csv` and `run.json`. Nothing is replaced until all is on disk."""
         table = csv_text([_KEY_COLUMNS + self.metrics, *self._rows()])
         with (
             atomic_path(Path(folder, "run.json")) as record,
             atomic_path(Path(folder, "scores.csv")) as scores,
+            atomic_path(Path(folder, "gallery.zip")) if self.thumbnails else nullcontext() as gallery,
         ):
             record.write_bytes(self.to_json().encode() + b"\n")
             scores.write_bytes(table.encode())
+            if gallery:
+                with zipfile.ZipFile(gallery, "w") as archive:
+                    for number, content in enumerate(self.thumbnails):
+                        archive.writestr(zipfile.ZipInfo(f"{number}.jpg"), content)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
@@ -104,7 +114,7 @@ class Result:
         folder = Path(folder).parent if Path(folder).is_file() else Path(folder)
         record = read_versioned_json(folder / "run.json", FORMAT_VERSION)
         try:
-            result = cls(record, *_read_scores(folder / "scores.csv", record))
+            result = cls(record, *_read_scores(folder / "scores.csv", record), _read_gallery(folder, record))
             result.title(), result.notes()
         except (KeyError, TypeError) as error:
             raise BenchError(f"{folder / 'run.json'} is damaged: {error!r}") from None
@@ -123,6 +133,16 @@ def heading(metric: Mapping[str, Any]) -> str:
 
 def number_text(value: float | None, digits: int = 3) -> str:
     return "-" if value is None else f"{value:z.{digits}f}"
+
+
+def _read_gallery(folder: Path, record: Mapping[str, Any]) -> list[bytes]:
+    """The thumbnails may have been left behind; the scores are whole without them."""
+    try:
+        with open_zip(folder / "gallery.zip") as archive:
+            members = {name.stem: info for name, info in safe_members(archive)}
+            return [archive.read(members[str(n)]) for n in range(len(record.get("gallery", ())))]
+    except (FileNotFoundError, BenchError, KeyError, zipfile.BadZipFile):
+        return []
 
 
 def _read_scores(path: Path, record: Mapping[str, Any]) -> tuple[Scores, dict[str, str]]:

@@ -86,12 +86,10 @@ class Iseel(TrainableModel):
     def weight_hashes(self) -> dict[str, str]:
         return super().weight_hashes() | backbone_hashes(VGG16, self.backbone)
 
-    def search_space(self) -> Sequence[Stage]:
-        units = len(self.fitted().record["training"]["file_hashes"])
-
+    def search_space(self, training_images: int) -> Sequence[Stage]:
         def suggest(trial: "Trial", earlier: object) -> dict[str, Any]:
             return {
-                "n": trial.suggest_int("n", 1, units),
+                "n": trial.suggest_int("n", 1, training_images),
                 "alpha": trial.suggest_float("alpha", 0.5, 12, step=0.25),
                 "sigma": trial.suggest_int("sigma", 1, 60),
             }

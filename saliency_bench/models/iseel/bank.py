@@ -55,7 +55,6 @@ def fit_bank(model: "Iseel", examples: Sequence[Example], runtime: Runtime) -> d
 
 class Ensemble(Predictor):
     def __init__(self, model: "Iseel", runtime: Runtime) -> None:
-        runtime.check_device()
         self._transform = FeatureTransform(model, runtime)
         self._bank = bank = model.fitted().arrays()
         self._descriptors = bank["descriptors"].astype(np.float32)
@@ -70,12 +69,16 @@ class Ensemble(Predictor):
             for layer in (weights, biases, bank["output_weights"][:, None])
         ]
 
-    def respond(self, picture: Picture) -> Array:
+    def retrieve(self, picture: Picture) -> Array:
+        """The bank's units, from the most similar scene to the least, without the image's own."""
         others = np.flatnonzero(other_images(self._bank["identities"], picture))
         offsets = self._descriptors[others] - self._transform.descriptor(picture)
-        nearest_first = others[np.argsort(np.linalg.norm(offsets, axis=1), kind="stable")]
+        return others[np.argsort(np.linalg.norm(offsets, axis=1), kind="stable")]
+
+    def respond(self, picture: Picture) -> Array:
+        nearest_first = self.retrieve(picture)
         outputs = self._unit_outputs(self._transform.cells(picture))[nearest_first]
-        counts = self._bank["prior_shares"][others].sum(axis=0, dtype=np.float64)
+        counts = self._bank["prior_shares"][nearest_first].sum(axis=0, dtype=np.float64)
         rows = [(counts / counts.max())[None], outputs.reshape(-1, *GRID)]
         return np.concatenate(rows, dtype=np.float16)
 

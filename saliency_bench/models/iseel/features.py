@@ -24,6 +24,8 @@ class FeatureTransform:
     def __init__(self, model: "Iseel", runtime: Runtime) -> None:
         self._model, self._runtime = model, runtime
         self._key = ("iseel", model.version, runtime.device, runtime.precision)
+        self._backbone = load_backbone(model.backbone, runtime)
+        self._classifier = load_backbone(VGG16, runtime)
 
     def cells(self, picture: Picture) -> Array:
         """One unit-length feature vector for each cell of the grid."""
@@ -38,16 +40,15 @@ class FeatureTransform:
 
         def compute() -> Array:
             small = resize(rgb_planes(picture.pixels), (224, 224), "bilinear")
-            classes = load_backbone(VGG16, self._runtime).class_probabilities(small)
+            classes = self._classifier.class_probabilities(small)
             return np.concatenate([gist(picture.pixels), classes]).astype(np.float16)
 
         return self._runtime.cache.array((self._key, "scene", picture.content_hash), compute)
 
     def _level(self, picture: Picture, scale: Shape) -> Array:
-        model = self._model
+        model, backbone = self._model, self._backbone
 
         def compute() -> Array:
-            backbone = load_backbone(model.backbone, self._runtime)
             image = resize(rgb_planes(picture.pixels), backbone.nearest_input(scale), "bilinear")
             return backbone.features(image, before_pool=model.layer == "conv5").astype(np.float16)
 

@@ -1,0 +1,1 @@
+"""Searches, and the papers' experiments. They compute; `report` draws."""

@@ -1,0 +1,195 @@
+"""The experiments of the iSEEL paper (R.-Tavakoli, Borji, Laaksonen and Rahtu 2017)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from saliency_bench.core.arrays import Array
+from saliency_bench.evaluation.fitting import fitted_on
+from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.experiments.laboratory import Laboratory, human_rows
+from saliency_bench.experiments.similar_scenes import most_and_least_similar
+from saliency_bench.imaging.picture import Picture, Stimulus
+from saliency_bench.imaging.resize import resize
+from saliency_bench.imaging.write import overlay
+from saliency_bench.metrics.protocol import MIT
+from saliency_bench.models.baselines import smooth_prior
+from saliency_bench.models.iseel import Iseel
+from saliency_bench.registry.datasets import dataset_source
+from saliency_bench.core import settings
+from saliency_bench.registry.models import ModelSpec, resolve_model
+from saliency_bench.report import figures, tables
+from saliency_bench.report.board import Board
+from saliency_bench.report.build import board_section
+from saliency_bench.report.page import Section
+from saliency_bench.report.statistics import Statistics, holm, paired_p
+from saliency_bench.report.table import Cell, Column, Table
+from saliency_bench.results.result import heading, number_text
+
+DATASETS = ("mit1003", "toronto", "cat2000")
+_SIZES = (1, 3, 10, 30, 100, 300, 697)
+_ALPHAS = (1, 2, 3, 4, 6, 9)
+_QUERIES = 4
+
+
+def sections(laboratory: Laboratory, photographs: bool) -> list[Section]:
+    return [
+        _similar_pairs(laboratory),
+        _retrieval_and_prior(laboratory, photographs),
+        *_ensemble_size(laboratory),
+        _generalisation(laboratory),
+        _table_1(laboratory),
+        _table_2_and_categories(laboratory),
+    ]
+
+
+def _similar_pairs(laboratory: Laboratory) -> Section:
+    ground = laboratory.ground("mit1003")
+    partners = {source.label: source for source in most_and_least_similar(ground, laboratory.runtime)}
+    board = laboratory.board(ground, partners, ["sauc", "cc", "nss"])
+    statistics = Statistics(board)
+    gaps = [replace(t, folded=False) for t in tables.gap_tables("similar", board, statistics.gaps())[1:]]
+    claim = (
+        "Each image is predicted with the human density of the image whose GIST is nearest to its "
+        "own, or farthest. On MIT1003 the paper reports sAUC 0.54 against 0.50 (p <= 0.05), CC "
+        "0.175 against 0.115 and NSS 0.86 against 0.59."
+    )
+    scores = tables.scores_table("similar-scores", board, statistics)
+    return Section("Section 3: similar against dissimilar scenes", [claim], [scores, *gaps])
+
+
+def _retrieval_and_prior(laboratory: Laboratory, photographs: bool) -> Section:
+    from saliency_bench.models.iseel.bank import Ensemble
+
+    ground, model, runtime = laboratory.ground("mit1003"), Iseel(), laboratory.runtime
+    run = laboratory.run(ground)
+    candidates = [s for s in ground.dataset.select(run.split, run.limit) if ground.has_truth(s)]
+    # With a stand-in dataset and no copy of OSIE, its own bank shows the retrieval.
+    osie, data_dir = dataset_source("osie"), settings.data_dir(laboratory.data_dir)
+    if laboratory.substitute is None or osie.is_present(data_dir):
+        bank, searched = GroundTruth(osie.load(data_dir), MIT, None, runtime.cache), model
+    else:
+        bank, searched = ground, Iseel.configured(_own_ensemble(laboratory, ground).parameters())
+    by_hash = {stimulus.content_hash: stimulus for stimulus in bank.dataset.stimuli}
+    scenes, ensemble = searched.fitted().record["training"]["file_hashes"], Ensemble(searched, runtime)
+
+    def shown(truth: GroundTruth, stimulus: Stimulus) -> Array:
+        pixels = Picture(stimulus).pixels
+        return np.asarray(overlay(pixels if photographs else pixels * 0, truth.density(stimulus)))
+
+    rows = []
+    for query in candidates[:: max(1, len(candidates) // _QUERIES)][:_QUERIES]:
+        match = by_hash[scenes[ensemble.retrieve(Picture(query))[0]]]
+        rows.append([(f"query {query.id}", shown(ground, query)), (f"match {match.id}", shown(bank, match))])
+    caption = "Figure 3: evenly spaced queries and their nearest other scenes, with human densities."
+    footer = f"Queries: {_name(ground)}. Bank: {_name(bank)}." + " Photographs left out." * (not photographs)
+    retrieval = figures.images_figure("figure-3-retrieval", caption, footer, rows)
+
+    counts = model.fitted().arrays()["prior_shares"].sum(axis=0, dtype=np.float64)
+    prior = resize(smooth_prior(counts, model.prior_bandwidth) * counts.size, (300, 400))
+    panel = [[("probability, relative to a uniform prior", prior)]]
+    drawn = figures.images_figure("figure-5-prior", "Figure 5: the spatial prior.", "Learned from all of osie.", panel)
+    return Section("Figures 3 and 5: retrieval and the spatial prior", figures=[retrieval, drawn])
+
+
+def _ensemble_size(laboratory: Laboratory) -> list[Section]:
+    ground, default = laboratory.ground("toronto"), resolve_model("iseel")
+    metrics = ["kl", "nss" if ground.fixated else "cc"]
+    laboratory.board(ground, [default], metrics)  # Caches the responses that all variants share.
+
+    def sweep(curves: Mapping[str, Mapping[str, object]]) -> tuple[Board, dict[tuple[str, int, str], Array]]:
+        models = {f"{c}, n {n}": default.changed(n=n, **curves[c]) for c in curves for n in _SIZES}
+        board = laboratory.board(ground, models, metrics)
+        by_label = {entry.label: entry.scores for entry in board.entries}
+        return board, {(c, n, m): by_label[f"{c}, n {n}"][m] for c in curves for n in _SIZES for m in metrics}
+
+    def plot(name: str, caption: str, board: Board, scores: Mapping[tuple[str, int, str], Array]) -> Section:
+        curves = list(dict.fromkeys(curve for curve, _, _ in scores))
+        panels = {
+            heading(board.metrics[m]): {c: [float(scores[c, n, m].mean()) for n in _SIZES] for c in curves}
+            for m in metrics
+        }
+        rows = [
+            [Cell(quantity), Cell(curve), *(Cell(number_text(mean), mean) for mean in means)]
+            for quantity, panel in panels.items()
+            for curve, means in panel.items()
+        ]
+        columns = [Column("Metric"), Column("Setting"), *(Column(f"n = {n}") for n in _SIZES)]
+        table = Table(name, f"Measured: {board.title}.", columns, rows, origin=f"measured: {board.title}")
+        return Section(caption, tables=[table], figures=[figures.curves_figure(name, caption, board.title, _SIZES, panels)])
+
+    attenuation = sweep({f"alpha {alpha}": {"alpha": alpha} for alpha in _ALPHAS})
+    board, scores = sweep({rule: {"retrieval": rule} for rule in ("nearest", "random", "farthest")})
+    control = plot("control-retrieval", "A control: the nearest units against random and farthest ones", board, scores)
+    control.text.append("If scene similarity helps, the nearest n units beat n random ones.")
+    if len(board.images) > 1:
+        control.tables.append(_control_tests(board, scores, metrics))
+    return [plot("figure-6-ensemble", "Figure 6: ensemble size against alpha", *attenuation), control]
+
+
+def _control_tests(
+    board: Board, scores: Mapping[tuple[str, int, str], Array], metrics: Sequence[str]
+) -> Table:
+    cases = [(m, rule, n) for m in metrics for rule in ("random", "farthest") for n in _SIZES]
+    gaps = [scores["nearest", n, m] - scores[rule, n, m] for m, rule, n in cases]
+    corrected = holm(np.array([paired_p(gap) for gap in gaps]))
+    rows = [
+        [
+            *(Cell(heading(board.metrics[m])), Cell(rule), Cell(str(n), n)),
+            *(Cell(number_text(gap.mean()), float(gap.mean())), tables.p_cell(float(p))),
+        ]
+        for (m, rule, n), gap, p in zip(cases, gaps, corrected, strict=True)
+    ]
+    columns = [Column(text) for text in ("Metric", "Against", "n", "Nearest less the other", "p")]
+    caption = f"Paired t-tests, with Holm's correction over this table: {board.title}."
+    return Table("control-tests", caption, columns, rows, origin=f"measured: {board.title}")
+
+
+def _generalisation(laboratory: Laboratory) -> Section:
+    models = ["iseel", "edn", "aim", "gbvs", "aws", "judd", "fes", "gaussian"]
+    board = laboratory.board(laboratory.ground("mit1003"), models, ["sauc", "sim", "nss"])
+    return replace(board_section("figure-7", board), title="Figure 7: generalisation")
+
+
+def _table_1(laboratory: Laboratory) -> Section:
+    ground = laboratory.ground("mit1003")
+    board = laboratory.board(ground, [*human_rows(ground), "iseel", "bms", "edn"])
+    measured = tables.scores_table("table-1-measured", board, Statistics(board))
+    return Section("Table 1: MIT300", tables=[tables.published_tables()["iseel-mit300"], measured])
+
+
+def _table_2_and_categories(laboratory: Laboratory) -> Section:
+    ground = laboratory.ground("cat2000")
+    compared = {
+        f"iseel, own bank of {ground.dataset.name}": _own_ensemble(laboratory, ground),
+        "iseel": "iseel",
+        "bms": "bms",
+    }
+    others = {name: name for name in (*human_rows(ground), "fes", "judd", "edn")}
+    board = laboratory.board(ground, compared | others)
+    three = replace(board, entries=[entry for entry in board.entries if entry.label in compared])
+    text = ["The own bank uses the paper's CAT2000 parameters (n 1710, alpha 9), leave-one-out."]
+    if len(set(board.categories)) == 1:
+        text.append(f"{ground.dataset.name} has no categories, so figure 8 has one row.")
+    return Section(
+        "Table 2 and figure 8: CAT2000",
+        text,
+        [
+            tables.published_tables()["iseel-cat2000"],
+            tables.scores_table("table-2-measured", board, Statistics(board)),
+            tables.category_table("figure-8-categories", three),
+        ],
+        [figures.categories_figure("figure-8-categories", three)],
+    )
+
+
+def _own_ensemble(laboratory: Laboratory, ground: GroundTruth) -> ModelSpec:
+    # A limited run is a quick look, so its bank is limited too.
+    stimuli = ground.dataset.select(limit=laboratory.limit and max(laboratory.limit, 3))
+    spec = resolve_model("iseel", {"n": 1710, "alpha": 9})
+    return fitted_on(spec, ground, stimuli, laboratory.runtime, f"{len(stimuli)} images")
+
+
+def _name(ground: GroundTruth) -> str:
+    return ground.dataset.name + " (simulated)" * ground.dataset.simulated

@@ -1,0 +1,52 @@
+"""What the papers' experiments share: their datasets, and running models on them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from saliency_bench.evaluation.evaluate import Run
+from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.selection import requested_metrics, resolve_entrants
+from saliency_bench.metrics.protocol import MIT
+from saliency_bench.models.runtime import Runtime
+from saliency_bench.registry.datasets import load_with_ground_truth
+from saliency_bench.report.board import Board, boards_of
+
+
+@dataclass
+class Laboratory:
+    """Every step goes through the cache, so an interrupted experiment resumes."""
+
+    runtime: Runtime
+    substitute: str | None
+    """The dataset that stands in for all of a paper's own."""
+    limit: int | None
+    sigma: float | None
+    data_dir: Path | None
+    _grounds: dict[str, GroundTruth] = field(default_factory=dict)
+
+    def ground(self, papers_dataset: str) -> GroundTruth:
+        name = self.substitute or papers_dataset
+        if name not in self._grounds:
+            dataset = load_with_ground_truth(name, self.data_dir)
+            self._grounds[name] = GroundTruth(dataset, MIT, self.sigma, self.runtime.cache)
+        return self._grounds[name]
+
+    def run(self, ground: GroundTruth) -> Run:
+        """On the test split where there is one, since shipped models are fitted on the rest."""
+        return Run(ground, self.runtime, "test" if "test" in ground.dataset.splits else None, self.limit)
+
+    def board(
+        self,
+        ground: GroundTruth,
+        models: Sequence[object] | Mapping[str, object],
+        metrics: Sequence[str] = (),
+        *,
+        searching: bool = False,
+    ) -> Board:
+        run = replace(self.run(ground), runtime=replace(self.runtime, searching=searching))
+        return boards_of([run.score(resolve_entrants(models, {}), requested_metrics(metrics, MIT))])[0]
+
+
+def human_rows(ground: GroundTruth) -> list[str]:
+    return ["human-all", *["human-one"] * ground.dataset.has_observers]

@@ -1,0 +1,54 @@
+"""Section 3 of the iSEEL paper: does a similar scene's human density predict better?"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from saliency_bench.core.errors import BenchError
+from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.loaded import Prediction, Sizing
+from saliency_bench.evaluation.model_source import pixel_hashes
+from saliency_bench.evaluation.source import Source
+from saliency_bench.imaging.picture import Picture, Stimulus
+from saliency_bench.models.gist import gist
+from saliency_bench.models.runtime import Runtime
+
+
+class BorrowedDensity(Source):
+    """Predicts each image with the human density of another."""
+
+    def __init__(self, label: str, ground: GroundTruth, partners: Mapping[str, Stimulus]) -> None:
+        super().__init__(label)
+        self._ground, self._partners = ground, partners
+
+    def key(self, stimulus: Stimulus) -> object:
+        return "density of", self._partners[stimulus.id].id
+
+    def predict(self, stimulus: Stimulus, picture: Picture) -> Prediction:
+        density = self._ground.density(self._partners[stimulus.id])
+        return Prediction(Sizing("bilinear", stretch=True).apply(density, stimulus.shape, density=False)[0])
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "borrowed density"}
+
+
+def most_and_least_similar(ground: GroundTruth, runtime: Runtime) -> Sequence[BorrowedDensity]:
+    """Partners by the Euclidean distance between GIST descriptors, among all of the dataset."""
+    stimuli = [stimulus for stimulus in ground.dataset.stimuli if ground.has_truth(stimulus)]
+
+    def describe(stimulus: Stimulus) -> Any:
+        key = ("gist", stimulus.content_hash)
+        return runtime.cache.array(key, lambda: gist(Picture(stimulus).pixels))
+
+    descriptors = np.stack(list(runtime.map(describe, stimuli, "Computing GIST")))
+    identities = np.array(pixel_hashes(stimuli, runtime))
+    if len(set(identities)) < 3:
+        raise BenchError("Similar and dissimilar pairs need at least three different images.")
+    nearest, farthest = {}, {}
+    for stimulus, descriptor, identity in zip(stimuli, descriptors, identities, strict=True):
+        distances = np.linalg.norm(descriptors - descriptor, axis=1)
+        distances[identities == identity] = np.nan
+        nearest[stimulus.id] = stimuli[np.nanargmin(distances)]
+        farthest[stimulus.id] = stimuli[np.nanargmax(distances)]
+    return BorrowedDensity("most similar", ground, nearest), BorrowedDensity("least similar", ground, farthest)

@@ -1,0 +1,65 @@
+"""A small read-out on frozen DINOv2 features, which predicts a fixation density."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.imaging.resize import resize
+from saliency_bench.models.backbones import DINOV2_SMALL, backbone_hashes
+from saliency_bench.models.base import Predictor
+from saliency_bench.models.runtime import Runtime
+from saliency_bench.models.trainable import SHIPPED, Example, Fitted, TrainableModel
+
+_ARCHITECTURE = ("backbone", "patches", "heads", "width")
+
+
+class DinoReadout(TrainableModel):
+    """A density from frozen DINOv2 features and a small read-out (shipped: OSIE train)."""
+
+    name = "dino-readout"
+    citation = "Features: Oquab et al., DINOv2: Learning robust visual features without supervision"
+    output = "density"
+    thread_safe = True
+    uses_torch = True
+    uses_backbone = True
+
+    backbone: str = DINOV2_SMALL
+    patches: tuple[Annotated[int, Field(ge=4, le=10_000)], ...] = Field((768, 192), min_length=1)
+    """At each scale the image is resized, in its own aspect ratio, to about so many patches."""
+    heads: int = Field(4, ge=1, le=64)
+    width: int = Field(64, ge=4, le=1024)
+    epochs: int = Field(16, ge=1)
+    learning_rate: float = Field(2e-3, gt=0)
+    start: Literal["scratch", "shipped"] | Path = Field("scratch", union_mode="left_to_right")
+    """Where `fit` begins: at random weights, the shipped ones, or those of a fitted folder."""
+    seed: int = Field(0, ge=0, lt=2**31)
+
+    def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
+        from saliency_bench.models.dino_readout.training import fit_heads
+
+        return fit_heads(self, examples, runtime)
+
+    def starting_point(self) -> TrainableModel | None:
+        if self.start == "scratch":
+            return None
+        folder = None if self.start == "shipped" else self.start
+        fitted = Fitted.read(folder or SHIPPED / self.name)
+        architecture = {key: getattr(self, key) for key in _ARCHITECTURE}
+        return self.configured(fitted.record["parameters"] | architecture | {"weights": folder})
+
+    def load(self, runtime: Runtime) -> Predictor:
+        from saliency_bench.models.dino_readout.network import Readout
+
+        return Readout(self, runtime)
+
+    def render(self, response: Array, shape: Shape) -> Array:
+        """The response is a coarse log density, which interpolates more smoothly than it would."""
+        density: Array = np.exp(resize(response - response.max(), shape))
+        return density
+
+    def weight_hashes(self) -> dict[str, str]:
+        return super().weight_hashes() | backbone_hashes(self.backbone)

@@ -1,0 +1,133 @@
+"""A table, and its Markdown, CSV and LaTeX. Every name stays text in each."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from saliency_bench.results.text import csv_text
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    group: str = ""
+    name: str = ""
+    """For CSV; by default, the heading."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    value: float | None = None
+    bold: bool = False
+    interval: tuple[float, float] | None = None
+
+    @property
+    def interval_text(self) -> str:
+        return "[{:z.3f}, {:z.3f}]".format(*self.interval) if self.interval else ""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    caption: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()
+    origin: str = ""
+    """Goes into every CSV row, since a CSV has no caption."""
+    folded: bool = False
+    """Too long to print: it becomes a CSV, and a closed part of the page."""
+
+    def groups(self) -> list[tuple[str, int]]:
+        """Headings that span columns, with their widths; empty if there are none."""
+        runs = itertools.groupby(column.group for column in self.columns)
+        spans = [(group, len(list(members))) for group, members in runs]
+        return spans if any(group for group, _ in spans) else []
+
+    def is_numeric(self, column: int) -> bool:
+        return any(row[column].value is not None for row in self.rows)
+
+    def markdown(self) -> str:
+        def line(cells: Sequence[str]) -> str:
+            return f"| {' | '.join(cells)} |"
+
+        def show(cell: Cell) -> str:
+            text = f"**{markdown_text(cell.text)}**" if cell.bold else markdown_text(cell.text)
+            return f"{text} <sub>{cell.interval_text}</sub>" if cell.interval else text
+
+        lines = [markdown_text(self.caption), "", line([markdown_text(c.heading) for c in self.columns])]
+        lines.append(line(["--:" if self.is_numeric(i) else ":--" for i in range(len(self.columns))]))
+        lines += [line([show(cell) for cell in row]) for row in self.rows]
+        notes = [f"- {markdown_text(note)}" for note in self.notes]
+        return "\n".join(lines + ["", *notes] * bool(notes)) + "\n"
+
+    def csv(self) -> str:
+        ranged = [any(row[i].interval for row in self.rows) for i in range(len(self.columns))]
+        header: list[str] = []
+        for column, has_interval in zip(self.columns, ranged, strict=True):
+            name = column.name or column.heading
+            header += [name, *(f"{name}_low", f"{name}_high") * has_interval]
+        lines: list[Sequence[object]] = [header + ["origin"] * bool(self.origin)]
+        for row in self.rows:
+            values: list[object] = []
+            for index, cell in enumerate(row):
+                values.append(cell.value if self.is_numeric(index) else cell.text)
+                values += (cell.interval or (None, None)) * ranged[index]
+            lines.append(values + [self.origin] * bool(self.origin))
+        return csv_text(lines)
+
+    def latex(self) -> str:
+        """Needs only booktabs."""
+
+        def line(cells: Sequence[str]) -> str:
+            return " & ".join(cells) + r" \\"
+
+        def show(cell: Cell) -> str:
+            text = re.sub(r"^-(?=\d)", "$-$", latex_text(cell.text))
+            return rf"\textbf{{{text}}}" if cell.bold else text
+
+        layout = "".join("r" if self.is_numeric(i) else "l" for i in range(len(self.columns)))
+        lines = [r"\begin{table*}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
+        lines += [rf"\caption{{{latex_text(self.caption)}}}", rf"\begin{{tabular}}{{{layout}}}", r"\toprule"]
+        if groups := self.groups():
+            lines.append(line([rf"\multicolumn{{{n}}}{{c}}{{{latex_text(g)}}}" for g, n in groups]))
+            spans = zip(groups, itertools.accumulate(width for _, width in groups), strict=True)
+            lines.append("".join(rf"\cmidrule(lr){{{end - n + 1}-{end}}}" for (g, n), end in spans if g))
+        lines += [line([latex_text(column.heading) for column in self.columns]), r"\midrule"]
+        lines += [line([show(cell) for cell in row]) for row in self.rows]
+        lines += [r"\bottomrule", r"\end{tabular}"]
+        if self.notes:
+            notes = " ".join(latex_text(note.rstrip(".")) + "." for note in self.notes)
+            lines.append(rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {notes}}}")
+        return "\n".join([*lines, r"\end{table*}", ""])
+
+
+def markdown_text(text: str) -> str:
+    text = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"([\\`*_\[\]|~$]|^[#+])", r"\\\1", text)
+
+
+_LATEX = {
+    **{character: rf"\{character}" for character in "&%$#_{}"},
+    # After a row's end, a bracket or star would be read as that command's option.
+    **{character: f"{{{character}}}" for character in "[]*"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"},
+    **{"↑": r"$\uparrow$", "↓": r"$\downarrow$", '"': "''"},
+}
+_LATEX_ACCENTS = set("\u0300\u0301\u0302\u0303\u0306\u0307\u0308\u030a\u030b\u030c\u0327")
+
+
+def latex_text(text: str) -> str:
+    def escape(character: str) -> str:
+        base, *marks = unicodedata.normalize("NFD", character)
+        latin = ord(character) < 0x180 and base.isascii() and set(marks) <= _LATEX_ACCENTS
+        known = character.isprintable() and (latin or character in "ßæÆøØœŒłŁ")
+        # pdfLaTeX stops at a letter that it has no glyph for.
+        return _LATEX.get(character, character if known else f"(U+{ord(character):04X})")
+
+    escaped = "".join(map(escape, unicodedata.normalize("NFC", " ".join(text.split()))))
+    return re.sub("-(?=-)", "-{}", escaped)

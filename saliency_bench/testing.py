@@ -1,0 +1,54 @@
+"""Assertions for your own test suite."""
+
+import numpy as np
+
+from saliency_bench.core.arrays import Array
+from saliency_bench.core.errors import BenchError
+from saliency_bench.evaluation.loaded import LoadedModel, load_model
+from saliency_bench.results.comparison import ResultLike, Tolerance, compare
+
+
+def assert_scores_unchanged(
+    baseline: ResultLike, new: ResultLike, *, tolerance: Tolerance = None, means: bool = False
+) -> None:
+    """`bench compare` as an assertion."""
+    __tracebackhide__ = True
+    comparison = compare(baseline, new, tolerance=tolerance, means=means)
+    if comparison.changes:
+        raise AssertionError(str(comparison))
+
+
+def check_model(model: object, **parameters: object) -> None:
+    """Assert that a model gives a finite, right-sized and repeatable map for awkward images."""
+    __tracebackhide__ = True
+    loaded = model if isinstance(model, LoadedModel) else load_model(model, **parameters)  # type: ignore[arg-type]
+    images = _awkward_images()
+    maps, faults = {}, []
+    for name, image in images.items():
+        try:
+            maps[name] = loaded.predict(image)
+        except BenchError as error:
+            faults.append(f"{name} image: {error}")
+    # After the others, so that state carried from image to image shows too.
+    first = next(iter(images))
+    if first in maps and not np.array_equal(maps[first], loaded.predict(images[first])):
+        faults.append("the same image gave two different maps")
+    if faults:
+        raise AssertionError("\n".join([f"{loaded.spec.label} breaks the contract:", *faults]))
+
+
+def _awkward_images() -> dict[str, Array]:
+    stream = np.random.RandomState(0)
+
+    def blocks(height: int, width: int) -> Array:
+        coarse = stream.randint(0, 256, (height // 12 + 1, width // 12 + 1, 3), np.uint8)
+        return coarse.repeat(12, axis=0).repeat(12, axis=1)[:height, :width]
+
+    return {
+        "odd-sized": blocks(151, 203),
+        "portrait": blocks(260, 140),
+        "very wide": blocks(70, 420),
+        "grey": blocks(130, 170)[..., 0],
+        "tiny": stream.randint(0, 256, (5, 7, 3), np.uint8),
+        "constant": np.full((140, 180, 3), 127, np.uint8),
+    }
