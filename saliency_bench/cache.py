@@ -8,25 +8,26 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from saliency_bench.core import __version__, settings
-from saliency_bench.core.arrays import Array
 from saliency_bench.core.files import digest, file_digest, write_atomically
 
 Reads = Mapping[str, str]
 """Files that a value was computed from, as path to SHA-256, where the key cannot know them."""
 
 _NO_READS: Reads = {}
+_Value = TypeVar("_Value")
 
 
 @dataclass
 class Cache:
     """An entry is a checksum, a line of JSON and a payload. A damaged entry counts as absent.
 
-    Without a root, nothing is kept.
+    A value is an array, bytes or anything that JSON holds. Nothing is kept without a root, under
+    the key None, or where the reads are None.
     """
 
     root: Path | None = None
@@ -39,8 +40,8 @@ class Cache:
         return cls(settings.cache_dir() / "entries", settings.cache_limit_bytes())
 
     def get(self, key: object) -> tuple[Any, Reads] | None:
-        """The array or JSON value under a key, with the files it rests on."""
-        if self.root is None:
+        """The value under a key, with the files it rests on."""
+        if self.root is None or key is None:
             return None
         path = self._path(key)
         try:
@@ -55,21 +56,25 @@ class Cache:
             return None
         with suppress(OSError):
             os.utime(path)  # Trimming removes the least recently used.
-        if "value" in header:
-            return header["value"], header["reads"]
-        return np.load(io.BytesIO(content[header_end + 1 :])), header["reads"]
+        payload = content[header_end + 1 :]
+        is_array = header.keys().isdisjoint({"value", "is_bytes"})
+        value = np.load(io.BytesIO(payload)) if is_array else header.get("value", payload)
+        return value, header["reads"]
 
     def may_hold(self, key: object) -> bool:
         """A quick look, which neither reads nor checks the entry."""
-        return self.root is not None and self._path(key).exists()
+        return self.root is not None and key is not None and self._path(key).exists()
 
-    def put(self, key: object, value: object, reads: Reads = _NO_READS) -> None:
-        if self.root is None:
+    def put(self, key: object, value: object, reads: Reads | None = _NO_READS) -> None:
+        if self.root is None or key is None or reads is None:
             return
         header: dict[str, object] = {"reads": dict(reads)}
         payload = io.BytesIO()
         if isinstance(value, np.ndarray):
             np.save(payload, value, allow_pickle=False)
+        elif isinstance(value, bytes):
+            header["is_bytes"] = True
+            payload.write(value)
         else:
             header["value"] = value
         content = json.dumps(header).encode() + b"\n" + payload.getvalue()
@@ -78,10 +83,10 @@ class Cache:
         if self._written_since_trim > self.limit_bytes / 10:
             self.trim()
 
-    def array(self, key: object, compute: Callable[[], Array]) -> Array:
-        """The array under a key, computed and stored if it is not there."""
+    def remember(self, key: object, compute: Callable[[], _Value]) -> _Value:
+        """The value under a key, computed and stored if it is not there."""
         found = self.get(key)
-        value: Array = compute() if found is None else found[0]
+        value: _Value = compute() if found is None else found[0]
         if found is None:
             self.put(key, value)
         return value

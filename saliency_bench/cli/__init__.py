@@ -44,7 +44,9 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _root(
-    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, help="Show the version."
+    ),
 ) -> None:
     """Evaluate models of where people look. Try: bench run --model gaussian --dataset demo"""
 

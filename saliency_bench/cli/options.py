@@ -39,7 +39,9 @@ Convert = Annotated[
     bool, Option("--convert", help="Give ordinary maps an ig, by a cross-validated conversion.")
 ]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
-NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor store predictions and scores.")]
+NoCache = Annotated[
+    bool, Option("--no-cache", help="Neither read nor store predictions and scores.")
+]
 MapFormat = Literal["png", "npy", "jpg"]
 
 

@@ -55,7 +55,9 @@ class ReadFiles:
 
     def hashes(self) -> dict[str, str] | None:
         """None if there are too many to keep track of, as when each image has its own file."""
-        read = {name: known for name, known in self._hashes.copy().items() if name not in self._written}
+        read = {
+            name: known for name, known in self._hashes.copy().items() if name not in self._written
+        }
         return read if len(read) <= _MOST_FILES else None
 
 

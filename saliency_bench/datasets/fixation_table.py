@@ -97,7 +97,9 @@ def _find_header(
     required = [role for role in wanted if role in _REQUIRED or role in columns]
     for number, line in zip(range(1, _HEADER_WITHIN_LINES + 1), text, strict=False):
         for delimiter in ",;\t|":
-            header = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
+            header = next(
+                csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), []
+            )
             headings = [_heading(cell) for cell in header]
             if not all(wanted[role] in headings for role in required):
                 continue
@@ -165,11 +167,15 @@ class _NumberReader:
     def __init__(self, cells: list[str], delimiter: str) -> None:
         joined = "\n".join(cells)
         self._ordinary = "," not in joined and delimiter == ","
-        self._decimal_marks = {
-            mark
-            for mark in ".,"
-            if re.search(rf"(?m)^(?!\s*[+-]?[1-9][.,]\d{{3}}\s*$).*\d[{mark}]\d+\s*$", joined)
-        } if not self._ordinary else {"."}
+        self._decimal_marks = (
+            {
+                mark
+                for mark in ".,"
+                if re.search(rf"(?m)^(?!\s*[+-]?[1-9][.,]\d{{3}}\s*$).*\d[{mark}]\d+\s*$", joined)
+            }
+            if not self._ordinary
+            else {"."}
+        )
 
     def column(self, cells: list[str], axis: str, lines: list[int], problems: list[str]) -> Array:
         if self._ordinary:

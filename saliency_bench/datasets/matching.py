@@ -74,7 +74,9 @@ def match_files(ids: Sequence[str], names: Sequence[str]) -> Matches:
     if most == 0 or _EXACT in contenders:
         return Matches(found[_EXACT], names, [])
     best = max(contenders, key=lambda pattern: len(found[pattern]))
-    rivals = [str(p) for p in contenders if any(found[best].get(i) != f for i, f in found[p].items())]
+    rivals = [
+        str(p) for p in contenders if any(found[best].get(i) != f for i, f in found[p].items())
+    ]
     return Matches(found[best], names, [str(best), *rivals] if rivals else [])
 
 
@@ -97,9 +99,13 @@ def _aliases(ids: Sequence[str]) -> dict[str, str]:
 def _patterns(stem: str, aliases: dict[str, str]) -> Iterator[_Pattern]:
     *folders, name = stem.split("/")
     # A cut inside a number would take map 112 for image 12.
-    cuts = [i for i in range(len(name) + 1) if i in (0, len(name)) or not name[i - 1 : i + 1].isdigit()]
+    cuts = [
+        i for i in range(len(name) + 1) if i in (0, len(name)) or not name[i - 1 : i + 1].isdigit()
+    ]
     for depth in range(len(folders) + 1):
-        lead, inner = ("".join(f"{f}/" for f in part) for part in (folders[:depth], folders[depth:]))
+        lead, inner = (
+            "".join(f"{f}/" for f in part) for part in (folders[:depth], folders[depth:])
+        )
         for start in cuts:
             for stop in cuts:
                 if start < stop and inner + name[start:stop] in aliases:

@@ -21,7 +21,9 @@ def read_mit1003(root: Path) -> Dataset:
     densities = {id: maps / f"{id}_fixMap.jpg" for id in ids}
     points = {id: _point_file(maps, id) for id in ids}
     miscount = [f"it names {len(ids)} images, not {MIT1003_IMAGES}"] * (len(ids) != MIT1003_IMAGES)
-    require_files("mit1003", root, paths.values(), densities.values(), points.values(), also=miscount)
+    require_files(
+        "mit1003", root, paths.values(), densities.values(), points.values(), also=miscount
+    )
     stimuli = read_stimuli("mit1003", paths)
     shapes = [stimulus.shape for stimulus in stimuli]
     counts = {
@@ -30,7 +32,9 @@ def read_mit1003(root: Path) -> Dataset:
         "portrait images": (sum(height > width for height, width in shapes), 224),
     }
     fixations = read_point_files(stimuli, points)
-    return Dataset("mit1003", stimuli, fixations, densities, 24.0, notes=count_notes("mit1003", counts))
+    return Dataset(
+        "mit1003", stimuli, fixations, densities, 24.0, notes=count_notes("mit1003", counts)
+    )
 
 
 def _point_file(maps: Path, id: str) -> Path:

@@ -25,7 +25,9 @@ def read_osie(root: Path) -> Dataset:
     if file_digest(table, "md5") != FIXATIONS_MD5:
         raise BenchError(f"{table} is not the published file: its MD5 is not {FIXATIONS_MD5}.")
     stimuli = read_stimuli("osie", images)
-    require_files("osie", root, also=[f"{s.id} is not 800x600" for s in stimuli if s.shape != (600, 800)])
+    require_files(
+        "osie", root, also=[f"{s.id} is not 800x600" for s in stimuli if s.shape != (600, 800)]
+    )
     splits = {"train": frozenset(ids[:500]), "test": frozenset(ids[500:])}
     return Dataset("osie", stimuli, _read_fixations(table), sigma=24.0, splits=splits)
 

@@ -76,7 +76,8 @@ def _read_options(path: Path) -> dict[str, Any]:
     problems = [
         f"{key} must be a positive number, not {options[key]!r}"
         for key in ("sigma", "pixels_per_degree")
-        if key in options and not (type(options[key]) in (int, float) and 0 < options[key] < math.inf)
+        if key in options
+        and not (type(options[key]) in (int, float) and 0 < options[key] < math.inf)
     ]
     choices = {"origin": (0, 1), "exif": ("apply", "ignore"), "simulated": (False, True)}
     problems += [

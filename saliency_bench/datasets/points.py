@@ -44,7 +44,7 @@ def read_point_files(
         return pack([item for item in found if isinstance(item, Fixations)])
 
     key = ("points", [(s.shape, file_digest(paths[s.id])) for s in stimuli])
-    return unpack(Cache.default().array(key, read_all), stimuli)
+    return unpack(Cache.default().remember(key, read_all), stimuli)
 
 
 def pack(point_sets: Sequence[Fixations]) -> Array:

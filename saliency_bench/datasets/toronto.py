@@ -38,15 +38,15 @@ def read_toronto(root: Path) -> Dataset:
             return pack([points_from_matrix(as_plane(matrix), s) for matrix, s in pairs])
 
     key = ("toronto points", file_digest(table), [stimulus.shape for stimulus in stimuli])
-    fixations = unpack(cache.array(key, read_points), stimuli)
+    fixations = unpack(cache.remember(key, read_points), stimuli)
     pixels = [len(fixations[s.id].distinct(s.shape)) for s in stimuli]
     counts = {"fixated pixels": (sum(pixels), 11_199), "on image 1": (pixels[0], 130)}
     dataset = Dataset("toronto", stimuli, fixations, densities)
-    sigma = float(cache.array(("toronto sigma", dataset.content_hash), lambda: _fit_sigma(dataset)))
+    sigma = cache.remember(("toronto sigma", dataset.content_hash), lambda: _fit_sigma(dataset))
     return replace(dataset, sigma=sigma, notes=count_notes("toronto", counts))
 
 
-def _fit_sigma(dataset: Dataset) -> Array:
+def _fit_sigma(dataset: Dataset) -> float:
     """The blur, to 0.1 px, under which the points correlate best with the shipped densities."""
     from scipy.optimize import minimize_scalar
 
@@ -63,7 +63,7 @@ def _fit_sigma(dataset: Dataset) -> Array:
         return -float(sum(np.corrcoef(a.ravel(), b)[0, 1] for a, b in pairs if b.any()))
 
     best = minimize_scalar(misfit, bounds=np.log([1, 100]), options={"xatol": 1e-3})
-    return np.array(round(float(np.exp(best.x)), 1))
+    return round(float(np.exp(best.x)), 1)
 
 
 TORONTO = DatasetSource(

@@ -57,7 +57,10 @@ class ConvertedSource(Wrapped):
         folds = np.array([self._folds[stimulus.id] for stimulus in stimuli])
         self._conversions = [
             min(
-                (_fit(b, cells[folds != fold, i], fixated[folds != fold, i]) for i, b in enumerate(_BLURS)),
+                (
+                    _fit(b, cells[folds != fold, i], fixated[folds != fold, i])
+                    for i, b in enumerate(_BLURS)
+                ),
                 key=lambda conversion: conversion.loss,
             )
             for fold in range(count)
@@ -85,7 +88,9 @@ class ConvertedSource(Wrapped):
         bins = self._bins(stimulus, small, conversion.blur)
         coarse = np.exp(_log_weights(conversion.weights))[bins]
         converted = replace(prediction, values=resize(coarse, stimulus.shape, "bilinear"))
-        scored.scores |= score_as_map(converted, truth, [m for m in metrics if m.name == "ig"]).scores
+        scored.scores |= score_as_map(
+            converted, truth, [m for m in metrics if m.name == "ig"]
+        ).scores
         return scored
 
     def _bins(self, stimulus: Stimulus, small: Array, width: float) -> Array:
@@ -94,7 +99,9 @@ class ConvertedSource(Wrapped):
         level = np.sqrt(unit(blur(small, width * max(small.shape), "mirror")))
         bias = resize(self._ground.baseline().grid(stimulus.id), shape_of(small), "bilinear")
         column = np.searchsorted((_LOG_BIASES[1:] + _LOG_BIASES[:-1]) / 2, np.log(bias))
-        return np.minimum(level * _LEVELS, _LEVELS - 1).astype(np.intp) * len(_LOG_BIASES) + column
+        return np.asarray(
+            np.minimum(level * _LEVELS, _LEVELS - 1).astype(np.intp) * len(_LOG_BIASES) + column
+        )
 
     def _tabulate(self, stimulus: Stimulus, small: Array) -> tuple[Array, Array]:
         """For each blur: how many cells fall in each bin, and the mean features at fixations."""
@@ -133,7 +140,9 @@ def _fit(width: float, cells: Array, fixated: Array) -> _Conversion:
         relative = np.exp(scores - scores.max())
         totals = cells @ relative
         expected = ((1 / totals) @ cells * relative) @ _FEATURES / len(cells)
-        loss = np.log(totals).mean() + scores.max() - observed @ weights + _RIDGE * weights @ weights
+        loss = (
+            np.log(totals).mean() + scores.max() - observed @ weights + _RIDGE * weights @ weights
+        )
         return float(loss), expected - observed + 2 * _RIDGE * weights
 
     bounds = [(0, 5)] * _KNOTS + [(0, 2)]

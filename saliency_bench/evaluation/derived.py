@@ -42,18 +42,20 @@ class DensitySource(Wrapped):
             return
         keys = [(self.inner.key(stimulus), stimulus.content_hash) for stimulus in stimuli]
         key = ("mean density", keys) if all(known for known, _ in keys) else None
-        if found := key and cache.get(key):
+        if found := cache.get(key):
             self._total = found[0]
             return
         notice(f"sAUC needs the mean density of {self.label} over all {len(stimuli)} images.")
         shape: Shape = Counter(stimulus.shape for stimulus in stimuli).most_common(1)[0][0]
-        self._total, reads = np.zeros(shape), {}
-        for density, read in predict_all(self.inner, stimuli, partial(fit_to, shape=shape), executor):
+        self._total = np.zeros(shape)
+        reads: dict[str, str] = {}
+        for density, read in predict_all(
+            self.inner, stimuli, partial(fit_to, shape=shape), executor
+        ):
             self._total += density
             key = None if read is None else key
             reads.update(read or {})
-        if key:
-            cache.put(key, self._total, reads)
+        cache.put(key, self._total, reads)
 
     def key(self, stimulus: Stimulus) -> object | None:
         return (inner := self.inner.key(stimulus)) and (inner, "derived")

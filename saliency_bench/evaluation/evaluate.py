@@ -104,7 +104,9 @@ class Run:
     convert: bool = False
     cluster: str | None = None
 
-    def score(self, entrants: Mapping[str, Entrant], asked: Sequence[Metric], *, gallery: bool = False) -> Result:
+    def score(
+        self, entrants: Mapping[str, Entrant], asked: Sequence[Metric], *, gallery: bool = False
+    ) -> Result:
         ground, cache = self.ground, self.runtime.cache
         chosen = ground.dataset.select(self.split, self.limit)
         excluded = {s.id: "no fixations" for s in chosen if not ground.has_truth(s)}
@@ -143,14 +145,18 @@ class Run:
         )
         return with_gallery(result, rows, ground, executor, cache) if gallery else result
 
-    def _remaining(self, stimuli: Sequence[Stimulus], excluded: Mapping[str, str]) -> list[Stimulus]:
+    def _remaining(
+        self, stimuli: Sequence[Stimulus], excluded: Mapping[str, str]
+    ) -> list[Stimulus]:
         remaining = [stimulus for stimulus in stimuli if stimulus.id not in excluded]
         if not remaining:
             reasons = " or ".join(sorted(set(excluded.values())))
             raise BenchError(f"Nothing to score: each chosen image has {reasons}.")
         return remaining
 
-    def _sources(self, entrants: Mapping[str, Entrant], stimuli: Sequence[Stimulus]) -> list[Source]:
+    def _sources(
+        self, entrants: Mapping[str, Entrant], stimuli: Sequence[Stimulus]
+    ) -> list[Source]:
         sources, faults = [], []
         for label, entrant in entrants.items():
             try:

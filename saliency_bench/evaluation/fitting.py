@@ -66,7 +66,11 @@ def fit_into(
     ground = GroundTruth(dataset, MIT, ground.sigma, runtime.cache)
     if ground.computes_density:
         ground.require_sigma("Fitting")
-    stimuli = [s for s in stimuli if ground.has_truth(s) and (ground.fixated or dataset.read_density(s).any())]
+    stimuli = [
+        s
+        for s in stimuli
+        if ground.has_truth(s) and (ground.fixated or dataset.read_density(s).any())
+    ]
     if not stimuli:
         raise BenchError(f"{dataset.name} has no fixations to fit to.")
     examples = [

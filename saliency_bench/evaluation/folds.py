@@ -21,5 +21,7 @@ def assign_folds(
             f"images, not {count}."
         )
     dealt: dict[str, int] = {}
-    pairs = sorted(zip(stimuli, identities, strict=True), key=lambda p: (p[0].category, digest(p[0].id)))
+    pairs = sorted(
+        zip(stimuli, identities, strict=True), key=lambda p: (p[0].category, digest(p[0].id))
+    )
     return {s.id: dealt.setdefault(identity, len(dealt) % count) for s, identity in pairs}

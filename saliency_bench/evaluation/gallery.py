@@ -32,15 +32,23 @@ def with_gallery(
     for index, (label, row) in enumerate(zip(result.values, rows, strict=True)):
         if isinstance(row.source, HumanSource) or not row.metrics:
             continue
-        metric = next((m for name in ("nss", "cc") for m in row.metrics if m.name == name), row.metrics[0])
-        ranked = sorted(row.scores, key=lambda id: row.scores[id][metric.name], reverse=metric.higher_is_better)
+        metric = next(
+            (m for name in ("nss", "cc") for m in row.metrics if m.name == name), row.metrics[0]
+        )
+        ranked = sorted(
+            row.scores, key=lambda id: row.scores[id][metric.name], reverse=metric.higher_is_better
+        )
         count = min(_EACH_END, max(1, len(ranked) // 2))
         for end, images in (("best", ranked[:count]), ("worst", ranked[count:][::-1][:count])):
-            entries += [{"model": label, "end": end, "image": i, "metric": metric.name} for i in images]
+            entries += [
+                {"model": label, "end": end, "image": i, "metric": metric.name} for i in images
+            ]
             tasks += [(index, stimuli[image]) for image in images]
     sources = [row.source.inner if isinstance(row.source, Wrapped) else row.source for row in rows]
     with executor.map(_Strip(sources, ground, cache), tasks, "Making thumbnails") as strips:
-        return replace(result, record={**result.record, "gallery": entries}, thumbnails=list(strips))
+        return replace(
+            result, record={**result.record, "gallery": entries}, thumbnails=list(strips)
+        )
 
 
 @dataclass(frozen=True)
@@ -54,19 +62,28 @@ class _Strip:
     def __call__(self, task: tuple[int, Stimulus]) -> bytes:
         source, stimulus, ground = self.sources[task[0]], task[1], self.ground
         known = source.key(stimulus)
-        key = ("thumbnail", known, stimulus.id, ground.dataset.content_hash, ground.sigma, ground.protocol.name)
-        if found := known and self.cache.get(key):
-            return bytes(found[0].tobytes())
+        key = known and (
+            "thumbnail",
+            known,
+            stimulus.id,
+            ground.dataset.content_hash,
+            ground.sigma,
+            ground.protocol.name,
+        )
+        if found := self.cache.get(key):
+            return bytes(found[0])
         picture = Picture(stimulus)
         prediction = source.predict(stimulus, picture)
         size = scaled_shape(stimulus.shape, min(1, _LONGER_SIDE / max(stimulus.shape)))
         photograph = np.asarray(Image.fromarray(picture.pixels).resize(size[::-1], reducing_gap=2))
-        maps = (255 * unit(resize(m, size, "bilinear")) for m in (prediction.values, self._human(stimulus)))
+        maps = (
+            255 * unit(resize(m, size, "bilinear"))
+            for m in (prediction.values, self._human(stimulus))
+        )
         strip = np.hstack([photograph, *(np.dstack([m.astype(np.uint8)] * 3) for m in maps)])
         content = io.BytesIO()
         Image.fromarray(strip).save(content, "JPEG", quality=85)
-        if known and prediction.reads is not None:
-            self.cache.put(key, np.frombuffer(content.getvalue(), np.uint8), prediction.reads)
+        self.cache.put(key, content.getvalue(), prediction.reads)
         return content.getvalue()
 
     def _human(self, stimulus: Stimulus) -> Array:

@@ -50,7 +50,9 @@ class HumanSource(Source):
         for observer in np.unique(observers):
             predicting = (observers == observer) == (self._name == "human-one")
             prediction = Prediction(self._ground.truth(stimulus, predicting).make_density())
-            each.append(score_as_map(prediction, self._ground.truth(stimulus, ~predicting), metrics))
+            each.append(
+                score_as_map(prediction, self._ground.truth(stimulus, ~predicting), metrics)
+            )
         return Scored({m.name: fmean(scored.scores[m.name] for scored in each) for m in metrics})
 
     def _observers(self, stimulus: Stimulus) -> Any:

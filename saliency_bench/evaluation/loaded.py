@@ -104,19 +104,20 @@ class LoadedModel:
 
     def prediction(self, picture: Picture) -> Prediction:
         key = self._response_key(picture.content_hash)
-        found = self.runtime.cache.get(key) if key else None
+        found = self.runtime.cache.get(key)
         response, reads = found or self._respond(picture)
         with self._blamed():
             plane = as_plane(self.model.render(response, picture.shape))
             density = self.model.output == "density"
             values, events = self.sizing.apply(plane, picture.shape, density=density)
-        if key and not found and reads is not None:
+        if not found:
             self.runtime.cache.put(key, response, reads)
-        return Prediction(values, tuple(e for e in events if not density or e != "log density"), reads)
+        return Prediction(
+            values, tuple(e for e in events if not density or e != "log density"), reads
+        )
 
     def has_response(self, content_hash: str) -> bool:
-        key = self._response_key(content_hash)
-        return key is not None and self.runtime.cache.may_hold(key)
+        return self.runtime.cache.may_hold(self._response_key(content_hash))
 
     def load(self) -> Predictor:
         with self._lock:

@@ -45,5 +45,4 @@ class MapFiles:
             return file.read()
 
     def content_hash(self, index: int) -> str:
-        with self.open(index) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.sha256(self.read(index)).hexdigest()

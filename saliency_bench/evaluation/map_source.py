@@ -47,12 +47,18 @@ class MapSource(Source):
             refuse(f"The maps in {files.given} cannot be used", [*filter(None, faults), *problems])
         used = {index for indices in matches.files.values() for index in indices}
         if strays := [files.names[index] for index in maps if index not in used]:
-            self.notes.append(f"ignored {len(strays)} file(s) that match no image: {abridged(strays, 3)}")
+            self.notes.append(
+                f"ignored {len(strays)} file(s) that match no image: {abridged(strays, 3)}"
+            )
         if all(map(self._holds_log_density, self._needed)):
             self.output = "density"
 
     def key(self, stimulus: Stimulus) -> object:
-        return self._hash(stimulus), self.files.suffix(self._index[stimulus.id]), self._sizing.stretch
+        return (
+            self._hash(stimulus),
+            self.files.suffix(self._index[stimulus.id]),
+            self._sizing.stretch,
+        )
 
     def covers(self, stimulus: Stimulus) -> bool:
         return stimulus.id in self._index
@@ -60,7 +66,9 @@ class MapSource(Source):
     def predict(self, stimulus: Stimulus, picture: Picture) -> Prediction:
         with naming(self.files.place(self._index[stimulus.id])):
             density = self.output == "density"
-            return Prediction(*self._sizing.apply(self._decode(stimulus), stimulus.shape, density=density))
+            return Prediction(
+                *self._sizing.apply(self._decode(stimulus), stimulus.shape, density=density)
+            )
 
     def describe(self) -> dict[str, Any]:
         content = digest([self._hash(stimulus) for stimulus in self._needed])

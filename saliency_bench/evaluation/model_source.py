@@ -24,7 +24,9 @@ class ModelSource(Source):
         if caveat := models[0].model.caveat:
             self.notes.append(caveat)
         if tuned_on := models[0].spec.tuned_on:
-            self.notes.append(f"parameters tuned on {tuned_on}; scores on those images are optimistic")
+            self.notes.append(
+                f"parameters tuned on {tuned_on}; scores on those images are optimistic"
+            )
 
     def model_for(self, stimulus: Stimulus) -> LoadedModel:
         return self.models[0 if self._folds is None else self._folds[stimulus.id]]
@@ -92,7 +94,9 @@ class ModelSource(Source):
             "citation": first.model.citation,
             "parameters": parameters,
             "code_hash": first.spec.code_hash,
-            "weight_hashes": [m.weight_hashes for m in self.models] if self._folds else first.weight_hashes,
+            "weight_hashes": [m.weight_hashes for m in self.models]
+            if self._folds
+            else first.weight_hashes,
             **first.computed_with,
             "trained_on": training and training.dataset,
             "folds": len(self.models) if self._folds else None,
@@ -107,7 +111,9 @@ def trained_on(
     if training.whole_dataset and training.dataset == dataset_name:
         return [stimulus.id for stimulus in stimuli]
     seen = {
-        s.id for s in stimuli if s.content_hash in training.file_hashes or s.path.stem in training.names
+        s.id
+        for s in stimuli
+        if s.content_hash in training.file_hashes or s.path.stem in training.names
     }
     unsure = [s for s in stimuli if s.id not in seen and s.shape in training.shapes]
     hashes = zip(unsure, pixel_hashes(unsure, runtime), strict=True)
@@ -118,9 +124,6 @@ def trained_on(
 def pixel_hashes(stimuli: Sequence[Stimulus], runtime: Runtime) -> list[str]:
     def pixel_hash(stimulus: Stimulus) -> str:
         key = ("pixel hash", stimulus.content_hash)
-        if found := runtime.cache.get(key):
-            return str(found[0])
-        runtime.cache.put(key, known := Picture(stimulus).pixel_hash)
-        return known
+        return runtime.cache.remember(key, lambda: Picture(stimulus).pixel_hash)
 
     return list(runtime.map(pixel_hash, stimuli, "Hashing images"))

@@ -18,7 +18,9 @@ from saliency_bench.metrics.probability import to_log_density
 
 def map_file(values: Array, file_format: MapFormat, *, density: bool) -> bytes:
     """In `.npy`, a density is stored as its logarithm, which is how readers tell it from a map."""
-    return encode_map(to_log_density(values) if density and file_format == "npy" else values, file_format)
+    return encode_map(
+        to_log_density(values) if density and file_format == "npy" else values, file_format
+    )
 
 
 def predict_files(

@@ -4,6 +4,7 @@ import platform
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from importlib import metadata
 from statistics import fmean
 from typing import Any
@@ -86,7 +87,9 @@ def assemble(
 
 def _row_record(row: Row) -> dict[str, Any]:
     source = row.source
-    counted = [f"{n} map{'s' * (n > 1)} {_EVENTS[event]}" for event, n in sorted(row.events.items())]
+    counted = [
+        f"{n} map{'s' * (n > 1)} {_EVENTS[event]}" for event, n in sorted(row.events.items())
+    ]
     return {
         "label": source.label + "".join(f" [{mark}]" for mark in source.marks),
         **source.describe(),
@@ -110,7 +113,9 @@ def _exclusion_notes(
     for reason in dict.fromkeys(metrics.values()):
         notes.append(f"Left out {', '.join(m for m in metrics if metrics[m] == reason)}: {reason}.")
     if not ground.computes_density and ground.sigma != ground.dataset.sigma:
-        notes.append("The human densities are the dataset's own files; --sigma does not change them.")
+        notes.append(
+            "The human densities are the dataset's own files; --sigma does not change them."
+        )
     return notes
 
 
@@ -119,10 +124,9 @@ def _information(ground: GroundTruth, stimuli: Sequence[Stimulus], cache: Cache)
     gold = None
     if dataset.has_observers and ground.sigma is not None:
         key = ("gold standard", dataset.content_hash, ground.sigma)
-        found = cache.get(key)
-        gains = found[0] if found else gold_standard_gains(ground.fixated, baseline, ground.sigma)
-        if not found:
-            cache.put(key, gains)
+        gains = cache.remember(
+            key, partial(gold_standard_gains, ground.fixated, baseline, ground.sigma)
+        )
         gold = fmean(gains[stimulus.id] for stimulus in stimuli)
     return {
         "baseline": (

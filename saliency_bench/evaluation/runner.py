@@ -49,7 +49,9 @@ class _ScoreImage:
             try:
                 outcomes[row] = scored = source.score(stimulus, picture, truth, metrics)
                 scored.scores = {name: float(score) for name, score in scored.scores.items()}
-                if bad := [name for name, score in scored.scores.items() if not math.isfinite(score)]:
+                if bad := [
+                    name for name, score in scored.scores.items() if not math.isfinite(score)
+                ]:
                     raise BenchError(f"{bad[0]} is not a finite number")
             except OSError:
                 raise
@@ -59,7 +61,9 @@ class _ScoreImage:
 
 
 def _naming(error: Exception, source: Source, stimulus: Stimulus) -> BenchError:
-    kind, cause = (type(error), error) if isinstance(error, BenchError) else (ModelFailure, describe(error))
+    kind, cause = (
+        (type(error), error) if isinstance(error, BenchError) else (ModelFailure, describe(error))
+    )
     return kind(f"{source.label}, image {stimulus.id}: {cause}")
 
 
@@ -78,7 +82,9 @@ def score_rows(
         lacking = {
             i: names
             for i, row in enumerate(rows)
-            if (names := [m.name for m in row.metrics if m.name not in known[i, stimulus.id].scores])
+            if (
+                names := [m.name for m in row.metrics if m.name not in known[i, stimulus.id].scores]
+            )
         }
         tasks += [(stimulus, lacking)] if lacking else []
     if executor.cluster is None:
@@ -119,8 +125,7 @@ class _ScoreStore:
         self._truth = digest(ground.dataset.content_hash, ground.sigma, asdict(ground.protocol))
 
     def get(self, row: Row, stimulus: Stimulus) -> Scored:
-        key = self._key(row, stimulus)
-        if not key or not (found := self._cache.get(key)):
+        if not (found := self._cache.get(self._key(row, stimulus))):
             return Scored()
         stored = found[0]["scores"]
         scores = {name: stored[slot] for name, slot in self._slots(row).items() if slot in stored}
@@ -128,11 +133,11 @@ class _ScoreStore:
 
     def put(self, row: Row, stimulus: Stimulus, scored: Scored) -> None:
         key = self._key(row, stimulus)
-        if not key or scored.reads is None:
-            return
         found = self._cache.get(key)
         scores = found[0]["scores"] if found else {}
-        scores |= {slot: scored.scores[n] for n, slot in self._slots(row).items() if n in scored.scores}
+        scores |= {
+            slot: scored.scores[n] for n, slot in self._slots(row).items() if n in scored.scores
+        }
         self._cache.put(key, {"scores": scores, "events": scored.events}, scored.reads)
 
     def _key(self, row: Row, stimulus: Stimulus) -> object | None:

@@ -35,7 +35,9 @@ def resolve_entrants(models: object, settings: Mapping[str, Any]) -> dict[str, E
         entrants = {str(label): _entrant(model) for label, model in models.items()}
     else:
         given = models if isinstance(models, list | tuple) else [models]
-        unique = [m for i, m in enumerate(given) if not (isinstance(m, str | Maps) and m in given[:i])]
+        unique = [
+            m for i, m in enumerate(given) if not (isinstance(m, str | Maps) and m in given[:i])
+        ]
         found = [_entrant(model) for model in unique]
         entrants = dict(zip(_distinct_labels(found), found, strict=True))
     if not entrants:
@@ -67,16 +69,23 @@ def _distinct_labels(entrants: Sequence[Entrant]) -> list[str]:
 
     labels = [label(entrant, 1) for entrant in entrants]
     labels = [label(e, 1 + (labels.count(n) > 1)) for e, n in zip(entrants, labels, strict=True)]
-    return [f"{n}#{labels[: i + 1].count(n)}" if labels.count(n) > 1 else n for i, n in enumerate(labels)]
+    return [
+        f"{n}#{labels[: i + 1].count(n)}" if labels.count(n) > 1 else n
+        for i, n in enumerate(labels)
+    ]
 
 
 def _addressee(key: str, specs: Mapping[str, ModelSpec]) -> tuple[str, str]:
     label, _, name = key.rpartition(".")
     if label and label not in specs:
         raise unknown_name("model in --set", label, specs)
-    takers = [label] if label else [n for n, spec in specs.items() if name in spec.parameter_names()]
+    takers = (
+        [label] if label else [n for n, spec in specs.items() if name in spec.parameter_names()]
+    )
     if not takers:
-        raise unknown_name("parameter", name, {n for s in specs.values() for n in s.parameter_names()})
+        raise unknown_name(
+            "parameter", name, {n for s in specs.values() for n in s.parameter_names()}
+        )
     if len(takers) > 1:
         raise BenchError(
             f"{' and '.join(takers)} each have a parameter '{name}'. Say which one is meant, as in "

@@ -7,7 +7,7 @@ from saliency_bench.evaluation.folds import assign_folds
 from saliency_bench.evaluation.ground import GroundTruth
 from saliency_bench.evaluation.model_source import pixel_hashes
 from saliency_bench.experiments.laboratory import Laboratory, human_rows
-from saliency_bench.models.edn.architecture import stored_networks
+from saliency_bench.models.edn.architecture import Network, stored_networks
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.report.build import board_section
 from saliency_bench.report.page import Section
@@ -18,7 +18,9 @@ DATASETS = ("mit1003", "toronto")
 
 def sections(laboratory: Laboratory) -> list[Section]:
     grounds = {id(ground): ground for ground in map(laboratory.ground, DATASETS)}.values()
-    comparisons = [_benchmark(laboratory, ground, number) for number, ground in enumerate(grounds, 1)]
+    comparisons = [
+        _benchmark(laboratory, ground, number) for number, ground in enumerate(grounds, 1)
+    ]
     comparisons[-1].tables.append(published_tables()["edn-mit300"])
     return [_networks_against_blend(laboratory), *comparisons]
 
@@ -26,15 +28,24 @@ def sections(laboratory: Laboratory) -> list[Section]:
 def _networks_against_blend(laboratory: Laboratory) -> Section:
     ground = _with_splits(laboratory, laboratory.ground("mit1003"))
     fitting = [s for s in ground.dataset.select("train", laboratory.limit) if ground.has_truth(s)]
-    candidates = {
+    candidates: dict[str, tuple[Network, ...]] = {
         f"L{len(network.layers)} {network.colour.upper()}": (network,)
         for network in stored_networks("searched")
     }
-    candidates |= {"blend of these": stored_networks("searched"), "published blend": stored_networks("published")}
+    candidates |= {
+        "blend of these": stored_networks("searched"),
+        "published blend": stored_networks("published"),
+    }
     # The single networks' features serve their blend too.
     runtime = replace(laboratory.runtime, searching=True)
     models = {
-        label: fitted_on(resolve_model("edn", {"networks": networks, "center": False}), ground, fitting, runtime, "train")
+        label: fitted_on(
+            resolve_model("edn", {"networks": networks, "center": False}),
+            ground,
+            fitting,
+            runtime,
+            "train",
+        )
         for label, networks in candidates.items()
     }
     metrics = ["auc_judd", "sauc", "nss"] if ground.fixated else ["sim", "cc", "kl"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from saliency_bench.core import settings
 from saliency_bench.core.arrays import Array
 from saliency_bench.evaluation.fitting import fitted_on
 from saliency_bench.evaluation.ground import GroundTruth
@@ -17,7 +18,6 @@ from saliency_bench.metrics.protocol import MIT
 from saliency_bench.models.baselines import smooth_prior
 from saliency_bench.models.iseel import Iseel
 from saliency_bench.registry.datasets import dataset_source
-from saliency_bench.core import settings
 from saliency_bench.registry.models import ModelSpec, resolve_model
 from saliency_bench.report import figures, tables
 from saliency_bench.report.board import Board
@@ -46,10 +46,14 @@ def sections(laboratory: Laboratory, photographs: bool) -> list[Section]:
 
 def _similar_pairs(laboratory: Laboratory) -> Section:
     ground = laboratory.ground("mit1003")
-    partners = {source.label: source for source in most_and_least_similar(ground, laboratory.runtime)}
+    partners = {
+        source.label: source for source in most_and_least_similar(ground, laboratory.runtime)
+    }
     board = laboratory.board(ground, partners, ["sauc", "cc", "nss"])
     statistics = Statistics(board)
-    gaps = [replace(t, folded=False) for t in tables.gap_tables("similar", board, statistics.gaps())[1:]]
+    gaps = [
+        replace(t, folded=False) for t in tables.gap_tables("similar", board, statistics.gaps())[1:]
+    ]
     claim = (
         "Each image is predicted with the human density of the image whose GIST is nearest to its "
         "own, or farthest. On MIT1003 the paper reports sAUC 0.54 against 0.50 (p <= 0.05), CC "
@@ -72,7 +76,10 @@ def _retrieval_and_prior(laboratory: Laboratory, photographs: bool) -> Section:
     else:
         bank, searched = ground, Iseel.configured(_own_ensemble(laboratory, ground).parameters())
     by_hash = {stimulus.content_hash: stimulus for stimulus in bank.dataset.stimuli}
-    scenes, ensemble = searched.fitted().record["training"]["file_hashes"], Ensemble(searched, runtime)
+    scenes, ensemble = (
+        searched.fitted().record["training"]["file_hashes"],
+        Ensemble(searched, runtime),
+    )
 
     def shown(truth: GroundTruth, stimulus: Stimulus) -> Array:
         pixels = Picture(stimulus).pixels
@@ -81,15 +88,23 @@ def _retrieval_and_prior(laboratory: Laboratory, photographs: bool) -> Section:
     rows = []
     for query in candidates[:: max(1, len(candidates) // _QUERIES)][:_QUERIES]:
         match = by_hash[scenes[ensemble.retrieve(Picture(query))[0]]]
-        rows.append([(f"query {query.id}", shown(ground, query)), (f"match {match.id}", shown(bank, match))])
-    caption = "Figure 3: evenly spaced queries and their nearest other scenes, with human densities."
-    footer = f"Queries: {_name(ground)}. Bank: {_name(bank)}." + " Photographs left out." * (not photographs)
+        rows.append(
+            [(f"query {query.id}", shown(ground, query)), (f"match {match.id}", shown(bank, match))]
+        )
+    caption = (
+        "Figure 3: evenly spaced queries and their nearest other scenes, with human densities."
+    )
+    footer = f"Queries: {_name(ground)}. Bank: {_name(bank)}." + " Photographs left out." * (
+        not photographs
+    )
     retrieval = figures.images_figure("figure-3-retrieval", caption, footer, rows)
 
     counts = model.fitted().arrays()["prior_shares"].sum(axis=0, dtype=np.float64)
     prior = resize(smooth_prior(counts, model.prior_bandwidth) * counts.size, (300, 400))
     panel = [[("probability, relative to a uniform prior", prior)]]
-    drawn = figures.images_figure("figure-5-prior", "Figure 5: the spatial prior.", "Learned from all of osie.", panel)
+    drawn = figures.images_figure(
+        "figure-5-prior", "Figure 5: the spatial prior.", "Learned from all of osie.", panel
+    )
     return Section("Figures 3 and 5: retrieval and the spatial prior", figures=[retrieval, drawn])
 
 
@@ -98,16 +113,24 @@ def _ensemble_size(laboratory: Laboratory) -> list[Section]:
     metrics = ["kl", "nss" if ground.fixated else "cc"]
     laboratory.board(ground, [default], metrics)  # Caches the responses that all variants share.
 
-    def sweep(curves: Mapping[str, Mapping[str, object]]) -> tuple[Board, dict[tuple[str, int, str], Array]]:
+    def sweep(
+        curves: Mapping[str, Mapping[str, object]],
+    ) -> tuple[Board, dict[tuple[str, int, str], Array]]:
         models = {f"{c}, n {n}": default.changed(n=n, **curves[c]) for c in curves for n in _SIZES}
         board = laboratory.board(ground, models, metrics)
         by_label = {entry.label: entry.scores for entry in board.entries}
-        return board, {(c, n, m): by_label[f"{c}, n {n}"][m] for c in curves for n in _SIZES for m in metrics}
+        return board, {
+            (c, n, m): by_label[f"{c}, n {n}"][m] for c in curves for n in _SIZES for m in metrics
+        }
 
-    def plot(name: str, caption: str, board: Board, scores: Mapping[tuple[str, int, str], Array]) -> Section:
+    def plot(
+        name: str, caption: str, board: Board, scores: Mapping[tuple[str, int, str], Array]
+    ) -> Section:
         curves = list(dict.fromkeys(curve for curve, _, _ in scores))
         panels = {
-            heading(board.metrics[m]): {c: [float(scores[c, n, m].mean()) for n in _SIZES] for c in curves}
+            heading(board.metrics[m]): {
+                c: [float(scores[c, n, m].mean()) for n in _SIZES] for c in curves
+            }
             for m in metrics
         }
         rows = [
@@ -116,16 +139,30 @@ def _ensemble_size(laboratory: Laboratory) -> list[Section]:
             for curve, means in panel.items()
         ]
         columns = [Column("Metric"), Column("Setting"), *(Column(f"n = {n}") for n in _SIZES)]
-        table = Table(name, f"Measured: {board.title}.", columns, rows, origin=f"measured: {board.title}")
-        return Section(caption, tables=[table], figures=[figures.curves_figure(name, caption, board.title, _SIZES, panels)])
+        table = Table(
+            name, f"Measured: {board.title}.", columns, rows, origin=f"measured: {board.title}"
+        )
+        return Section(
+            caption,
+            tables=[table],
+            figures=[figures.curves_figure(name, caption, board.title, _SIZES, panels)],
+        )
 
     attenuation = sweep({f"alpha {alpha}": {"alpha": alpha} for alpha in _ALPHAS})
     board, scores = sweep({rule: {"retrieval": rule} for rule in ("nearest", "random", "farthest")})
-    control = plot("control-retrieval", "A control: the nearest units against random and farthest ones", board, scores)
+    control = plot(
+        "control-retrieval",
+        "A control: the nearest units against random and farthest ones",
+        board,
+        scores,
+    )
     control.text.append("If scene similarity helps, the nearest n units beat n random ones.")
     if len(board.images) > 1:
         control.tables.append(_control_tests(board, scores, metrics))
-    return [plot("figure-6-ensemble", "Figure 6: ensemble size against alpha", *attenuation), control]
+    return [
+        plot("figure-6-ensemble", "Figure 6: ensemble size against alpha", *attenuation),
+        control,
+    ]
 
 
 def _control_tests(

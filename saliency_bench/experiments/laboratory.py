@@ -34,7 +34,9 @@ class Laboratory:
 
     def run(self, ground: GroundTruth) -> Run:
         """On the test split where there is one, since shipped models are fitted on the rest."""
-        return Run(ground, self.runtime, "test" if "test" in ground.dataset.splits else None, self.limit)
+        return Run(
+            ground, self.runtime, "test" if "test" in ground.dataset.splits else None, self.limit
+        )
 
     def board(
         self,
@@ -45,7 +47,9 @@ class Laboratory:
         searching: bool = False,
     ) -> Board:
         run = replace(self.run(ground), runtime=replace(self.runtime, searching=searching))
-        return boards_of([run.score(resolve_entrants(models, {}), requested_metrics(metrics, MIT))])[0]
+        return boards_of(
+            [run.score(resolve_entrants(models, {}), requested_metrics(metrics, MIT))]
+        )[0]
 
 
 def human_rows(ground: GroundTruth) -> list[str]:

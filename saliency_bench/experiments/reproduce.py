@@ -23,7 +23,9 @@ def reproduce(
     precision: str = "auto",
     data_dir: Path | None = None,
 ) -> Path:
-    laboratory = Laboratory(Runtime.detect(device, precision, jobs), dataset, limit, sigma, data_dir)
+    laboratory = Laboratory(
+        Runtime.detect(device, precision, jobs), dataset, limit, sigma, data_dir
+    )
     out.mkdir(parents=True, exist_ok=True)
     for name in (iseel_paper if paper == "iseel" else edn_poster).DATASETS:
         laboratory.ground(name)  # A download that fails should do so before hours of work.
@@ -33,7 +35,9 @@ def reproduce(
         title, sections = "eDN, reproduced", edn_poster.sections(laboratory)
     options = {"--dataset": dataset and Path(dataset).name, "--limit": limit, "--sigma": sigma}
     words = [str(word) for option in options.items() if option[1] for word in option]
-    command = shlex.join(["bench", "reproduce", paper, *words, *["--no-photographs"] * (not photographs)])
+    command = shlex.join(
+        ["bench", "reproduce", paper, *words, *["--no-photographs"] * (not photographs)]
+    )
     method = [f"Command: {command} --out DIR"]
     if dataset:
         method.append(

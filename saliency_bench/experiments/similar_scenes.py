@@ -27,7 +27,9 @@ class BorrowedDensity(Source):
 
     def predict(self, stimulus: Stimulus, picture: Picture) -> Prediction:
         density = self._ground.density(self._partners[stimulus.id])
-        return Prediction(Sizing("bilinear", stretch=True).apply(density, stimulus.shape, density=False)[0])
+        return Prediction(
+            Sizing("bilinear", stretch=True).apply(density, stimulus.shape, density=False)[0]
+        )
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "borrowed density"}
@@ -39,7 +41,7 @@ def most_and_least_similar(ground: GroundTruth, runtime: Runtime) -> Sequence[Bo
 
     def describe(stimulus: Stimulus) -> Any:
         key = ("gist", stimulus.content_hash)
-        return runtime.cache.array(key, lambda: gist(Picture(stimulus).pixels))
+        return runtime.cache.remember(key, lambda: gist(Picture(stimulus).pixels))
 
     descriptors = np.stack(list(runtime.map(describe, stimuli, "Computing GIST")))
     identities = np.array(pixel_hashes(stimuli, runtime))
@@ -51,4 +53,6 @@ def most_and_least_similar(ground: GroundTruth, runtime: Runtime) -> Sequence[Bo
         distances[identities == identity] = np.nan
         nearest[stimulus.id] = stimuli[np.nanargmin(distances)]
         farthest[stimulus.id] = stimuli[np.nanargmax(distances)]
-    return BorrowedDensity("most similar", ground, nearest), BorrowedDensity("least similar", ground, farthest)
+    return BorrowedDensity("most similar", ground, nearest), BorrowedDensity(
+        "least similar", ground, farthest
+    )

@@ -144,10 +144,14 @@ class _Search:
         self._spec, self._metric, self._runtime = spec, metric, runtime
         self.held_out, self._fitting = list(stimuli), []
         if isinstance(spec.model, TrainableModel):
-            folds = assign_folds(stimuli, min(holdout, len(stimuli)), pixel_hashes(stimuli, runtime))
+            folds = assign_folds(
+                stimuli, min(holdout, len(stimuli)), pixel_hashes(stimuli, runtime)
+            )
             self.held_out = [s for s in stimuli if folds[s.id] == 0]
             self._fitting = [s for s in stimuli if folds[s.id] != 0]
-        dataset = replace(ground.dataset, splits={"held-out": frozenset(s.id for s in self.held_out)})
+        dataset = replace(
+            ground.dataset, splits={"held-out": frozenset(s.id for s in self.held_out)}
+        )
         self._ground = GroundTruth(dataset, ground.protocol, ground.sigma, runtime.cache)
         self._sign = -1 if metric.higher_is_better else 1
 
@@ -174,7 +178,7 @@ class _Search:
             trials.append(trial := self._trial(stage.name, suggested, stage.while_searching))
             study.tell(asked, self._sign * trial.score)
             best = self._ranked(trials)[0].score
-            notice(f"{stage.name} {len(trials)}: {self._metric.name} {trial.score:.4f}, best {best:.4f}")
+            notice(f"{stage.name}, trial {len(trials)}: {trial.score:.4f} (best {best:.4f})")
         return trials
 
     def _trial(self, stage: str, suggested: dict[str, Any], fixed: Mapping[str, Any]) -> Trial:
@@ -185,9 +189,7 @@ class _Search:
         # A replayed trial counts with the time it first took, so a budget ends where it did.
         fingerprint = LoadedModel(candidate, self._runtime).fingerprint
         key = ("trial seconds", fingerprint, list(result.categories), self._metric.name)
-        found = self._runtime.cache.get(key)
-        seconds = found[0] if found else time.monotonic() - started
-        self._runtime.cache.put(key, seconds)
+        seconds = self._runtime.cache.remember(key, lambda: time.monotonic() - started)
         return Trial(stage, suggested, means[self._metric.name], seconds)
 
     def _fitted(self, spec: ModelSpec) -> ModelSpec:

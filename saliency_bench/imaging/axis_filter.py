@@ -36,7 +36,7 @@ class AxisFilter:
             cells = taps - first + width * np.arange(len(taps))[:, None]
             flat = np.bincount(cells.ravel(), weights[outputs].ravel(), len(taps) * width)
             matrix = flat.reshape(len(taps), width)
-            by_depth = {"d": matrix, "f": matrix.astype(np.float32)}
+            by_depth: dict[str, Array] = {"d": matrix, "f": matrix.astype(np.float32)}
             self._blocks.append((outputs, slice(first, first + width), by_depth))
 
     def down(self, planes: Array) -> Array:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from saliency_bench.core.arrays import Array, Shape, as_plane, check_size, shape_of, to_numpy
 from saliency_bench.core.errors import BenchError
@@ -31,7 +31,7 @@ def naming(file: object) -> Iterator[None]:
         raise BenchError(f"{file}: {error}") from None
     except Image.DecompressionBombError:
         raise BenchError(f"{file}: it is larger than the limit of 100 megapixels") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise BenchError(f"{file}: it is empty, truncated or not an image") from None
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise BenchError(f"{file}: {error.strerror}") from None
@@ -131,7 +131,7 @@ def decode_layers(content: bytes, suffix: str) -> Array:
         return _only_matrix(read_mat(content))
     try:
         image = _open(io.BytesIO(content))
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         if suffix not in TIFF_SUFFIXES:
             raise
         return _decode_deep(content)  # Pillow has no double precision.
@@ -139,8 +139,10 @@ def decode_layers(content: bytes, suffix: str) -> Array:
         raise BenchError("it holds several images, not one map")
     # Pillow cuts 16-bit colour to 8 bits. Byte 24 of a PNG is its depth.
     sixteen_bit_png = image.format == "PNG" and content[24] == 16
-    if len(image.getbands()) > 1 and image.mode != "CMYK" and (
-        sixteen_bit_png or image.format in ("TIFF", "PPM")
+    if (
+        len(image.getbands()) > 1
+        and image.mode != "CMYK"
+        and (sixteen_bit_png or image.format in ("TIFF", "PPM"))
     ):
         return _decode_deep(content)
     if image.mode in ("P", "PA", "CMYK", "YCbCr"):
@@ -204,5 +206,5 @@ def _decode_deep(content: bytes) -> Array:
 
     layers = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     if layers is None:
-        raise Image.UnidentifiedImageError
+        raise UnidentifiedImageError
     return layers

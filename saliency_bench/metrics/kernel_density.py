@@ -54,7 +54,7 @@ class CenterBiasBaseline:
 
     def _smooth(self, bandwidth: float) -> Array:
         kernel = _kernel_matrix(_GRID, bandwidth * _GRID)
-        return kernel @ self._counts @ kernel
+        return np.asarray(kernel @ self._counts @ kernel)
 
     def _relative_to_uniform(self, name: str, bandwidth: float) -> Array:
         y, x = self._cells[name]
@@ -66,7 +66,9 @@ class CenterBiasBaseline:
     def _cross_validate(self) -> tuple[float, float]:
         likelihood = {}
         for bandwidth in _BANDWIDTHS:
-            relative = np.concatenate([self._relative_to_uniform(n, bandwidth) for n in self._cells])
+            relative = np.concatenate(
+                [self._relative_to_uniform(n, bandwidth) for n in self._cells]
+            )
             for share in _UNIFORM_SHARES:
                 likelihood[bandwidth, share] = np.log(share + (1 - share) * relative).mean()
         return max(likelihood, key=likelihood.__getitem__)
@@ -105,17 +107,14 @@ def _from_other_observers(points: Fixations, shape: Shape, sigma: float) -> Arra
     return estimate
 
 
-def _kernel_sums(
-    vertical: Array, horizontal: Array, y: Array, x: Array
-) -> Array:
+def _kernel_sums(vertical: Array, horizontal: Array, y: Array, x: Array) -> Array:
     """At each point, the sum of the separable kernels around all of them."""
     if len(y) ** 2 > min(_PAIRS_AT_ONCE, len(vertical) * len(horizontal) * 4):
         counts = np.zeros((len(vertical), len(horizontal)))
         np.add.at(counts, (y, x), 1)
         sums: Array = (vertical @ counts @ horizontal)[y, x]
         return sums
-    sums = np.einsum("ij,ij->j", vertical[y][:, y], horizontal[x][:, x])
-    return sums
+    return np.asarray(np.einsum("ij,ij->j", vertical[y][:, y], horizontal[x][:, x]))
 
 
 @lru_cache(maxsize=16)

@@ -39,7 +39,10 @@ class _NegativeRanks:
     def share_below(self, levels: Array, *, or_equal: bool = False) -> Array:
         below, total = self._pool.below(levels, or_equal=or_equal), self._pool.total
         if self._own is not None:
-            below, total = below - self._own.below(levels, or_equal=or_equal), total - self._own.total
+            below, total = (
+                below - self._own.below(levels, or_equal=or_equal),
+                total - self._own.total,
+            )
         return below / total
 
 

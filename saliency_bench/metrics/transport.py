@@ -93,7 +93,9 @@ def _cheap_arcs(sources: _Side, sinks: _Side, u: Array, v: Array) -> Array:
     """Flat indices of the arcs with the lowest reduced costs, for each cell of both sides."""
     to_sinks, to_sources = _cheapest(sources, sinks, v), _cheapest(sinks, sources, u)
     outgoing = np.arange(len(u))[:, None] * len(v) + to_sinks
-    return np.r_[outgoing.ravel(), (to_sources * len(v) + np.arange(len(v))[:, None]).ravel()]
+    return np.asarray(
+        np.r_[outgoing.ravel(), (to_sources * len(v) + np.arange(len(v))[:, None]).ravel()]
+    )
 
 
 def _cheapest(side: _Side, other: _Side, potentials: Array) -> Array:
@@ -117,19 +119,25 @@ def _any_feasible_arcs(sources: _Side, sinks: _Side) -> Array:
     """The north-west corner rule."""
     given, taken = np.cumsum(sources.mass)[:-1], np.cumsum(sinks.mass)[:-1]
     next_is_source = np.argsort(np.r_[given, taken], kind="stable") < len(given)
-    return np.r_[0, np.cumsum(np.where(next_is_source, len(sinks.mass), 1))]
+    return np.asarray(np.r_[0, np.cumsum(np.where(next_is_source, len(sinks.mass), 1))])
 
 
 def _merged(arcs: Array, more: Array) -> Array:
     both = np.sort(np.concatenate([arcs, more]))
-    return both[np.r_[True, both[1:] != both[:-1]]]
+    return np.asarray(both[np.r_[True, both[1:] != both[:-1]]])
 
 
 def _simplex(sources: _Side, sinks: _Side, costs: object) -> tuple[float, Array, Array]:
     import ot
 
     _, log = ot.emd(
-        sources.mass, sinks.mass, costs, _MOST_PIVOTS, log=True, center_dual=False, check_marginals=False
+        sources.mass,
+        sinks.mass,
+        costs,
+        _MOST_PIVOTS,
+        log=True,
+        center_dual=False,
+        check_marginals=False,
     )
     if log["warning"]:  # POT only warns, and returns a plausible cost.
         raise BenchError(f"the transport problem of EMD was not solved: {log['warning']}")

@@ -53,7 +53,11 @@ def parameter_names(target: object) -> list[str]:
         signature = inspect.signature(target)  # type: ignore[arg-type]
     except (TypeError, ValueError):
         return []
-    named = [p.name for p in signature.parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    named = [
+        p.name
+        for p in signature.parameters.values()
+        if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    ]
     return named if isinstance(target, type) else named[1:]
 
 
@@ -63,7 +67,9 @@ def as_model(target: object, parameters: Mapping[str, Any]) -> Model:
     if isinstance(target, type) and issubclass(target, Model):
         return target.configured(parameters)
     if not callable(target) and not hasattr(target, "predict"):
-        raise BenchError(f"A {type(target).__name__} is not a model: it cannot predict or be called.")
+        raise BenchError(
+            f"A {type(target).__name__} is not a model: it cannot predict or be called."
+        )
     known = parameter_names(target)
     for key in parameters:
         if key not in known:

@@ -13,7 +13,7 @@ from timm.models.vision_transformer import VisionTransformer
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.progress import notice
-from saliency_bench.models.backbones import PINS
+from saliency_bench.models.backbones import DINOV2_SMALL, PINS
 from saliency_bench.models.batching import Batched
 from saliency_bench.models.runtime import Runtime
 
@@ -25,15 +25,18 @@ class Backbone:
 
     def __init__(self, name: str, device: str, precision: str) -> None:
         self._device, self._dtype = device, getattr(torch, precision)
-        network = _pretrained(name).eval().requires_grad_(False)
+        network: Any = _pretrained(name).eval().requires_grad_(False)
         self._network: Any = network.to(device, self._dtype)
         self._mean, self._deviation = (
             torch.tensor(self._network.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std")
         )
         self._is_transformer = isinstance(network, VisionTransformer)
-        self.patch = self._network.patch_embed.patch_size[0] if self._is_transformer else 1
+        self.patch: int = self._network.patch_embed.patch_size[0] if self._is_transformer else 1
         if isinstance(network, VGG):
             self._network.features.to(memory_format=torch.channels_last)
+        if (name, device, precision) == (DINOV2_SMALL, "cpu", "bfloat16"):
+            for block in self._network.blocks:
+                block.attn = _HeadByHead(block.attn)
         gather = device != "cpu"
         self._last = Batched(self._last_stage, gather=gather)
         self._before_pool = Batched(lambda x: self._network.features[:-1](x), gather=gather)
@@ -74,7 +77,9 @@ class Backbone:
     def _four_depths(self, batch: torch.Tensor) -> torch.Tensor:
         if not self._is_transformer:
             last = self._last_stage(batch).float()
-            return torch.nn.functional.layer_norm(last.movedim(1, -1), last.shape[1:2]).movedim(-1, 1)
+            return torch.nn.functional.layer_norm(last.movedim(1, -1), last.shape[1:2]).movedim(
+                -1, 1
+            )
         depth = len(self._network.blocks)
         return torch.cat(self._intermediates(batch, [depth * q // 4 - 1 for q in (1, 2, 3, 4)]), 1)
 
@@ -91,6 +96,26 @@ class Backbone:
             hidden = torch.nn.functional.linear(hidden, layer.weight.flatten(1), layer.bias).relu()
         logits: torch.Tensor = self._network.head.fc(hidden)
         return logits.float().softmax(1)
+
+
+class _HeadByHead(torch.nn.Module):
+    """The same attention as plain products; torch's fused CPU kernel is slower in bfloat16."""
+
+    def __init__(self, attention: Any) -> None:
+        super().__init__()
+        self.attention = attention
+
+    def forward(self, batch: torch.Tensor, **_: object) -> torch.Tensor:
+        (tokens,), attention = batch, self.attention
+        parts = attention.qkv(tokens).view(len(tokens), 3, attention.num_heads, -1)
+        queries, keys, values = parts.permute(1, 2, 0, 3).contiguous()
+        # Softmax ignores a shift, and smaller logits lose less to bfloat16.
+        keys = keys - keys.mean(1, keepdim=True)
+        heads = zip(queries * attention.scale, keys, values, strict=True)
+        mixed: torch.Tensor = attention.proj(
+            torch.cat([(q @ k.T).softmax(-1) @ v for q, k, v in heads], 1)
+        )
+        return mixed[None]
 
 
 def load_backbone(name: str, runtime: Runtime) -> Backbone:

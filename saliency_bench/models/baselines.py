@@ -93,7 +93,9 @@ class CenterBias(TrainableModel):
 
     def search_space(self, training_images: int) -> Sequence[Stage]:
         return [
-            Stage("kernel", lambda trial, _: {"bandwidth": trial.suggest_float("bandwidth", 0, 0.2)})
+            Stage(
+                "kernel", lambda trial, _: {"bandwidth": trial.suggest_float("bandwidth", 0, 0.2)}
+            )
         ]
 
 

@@ -69,7 +69,7 @@ def _pick_cells(density: Array, stream: np.random.RandomState) -> Array:
     """Positives from the top of the density, then as many negatives from its bottom."""
     shuffled = stream.permutation(len(density))
     ranked = shuffled[np.argsort(density[shuffled], kind="stable")]
-    salient = max(1, min(round(_SALIENT_SHARE * len(ranked)), np.count_nonzero(density)))
+    salient = max(1, min(round(_SALIENT_SHARE * len(ranked)), int(np.count_nonzero(density))))
     pools = ranked[-salient:], ranked[: max(1, round(_IGNORED_SHARE * len(ranked)))]
     return np.concatenate(
         [stream.choice(pool, _SAMPLES_PER_CLASS, len(pool) < _SAMPLES_PER_CLASS) for pool in pools]
@@ -96,5 +96,6 @@ def _choose_c(samples: Array) -> float:
     held_out = np.arange(len(samples)) % 5 == 4
     rows, labels = _labelled(samples[held_out])
     return max(
-        _C_CHOICES, key=lambda c: roc_auc_score(labels, _train(samples[~held_out], c).scores(rows.T))
+        _C_CHOICES,
+        key=lambda c: roc_auc_score(labels, _train(samples[~held_out], c).scores(rows.T)),
     )

@@ -53,8 +53,8 @@ def load_with_ground_truth(dataset: DatasetLike, data_dir: str | Path | None = N
     named = isinstance(dataset, str) and dataset in plugins.entry_points("datasets")
     if named and dataset_source(str(dataset)).withheld:
         raise BenchError(
-            f"The fixations of {dataset} are withheld, so only the benchmark's organisers can score "
-            f"it. Make a submission with: bench export --model M --dataset {dataset} --out FILE.zip"
+            f"The fixations of {dataset} are withheld, so only its organisers can score it. "
+            f"Make a submission with: bench export --model M --dataset {dataset} --out FILE.zip"
         )
     loaded = load_dataset(dataset, data_dir)
     if loaded.fixations is None and loaded.densities is None:

@@ -55,7 +55,9 @@ class ModelSpec:
 
     def changed(self, /, **parameters: object) -> "ModelSpec":
         if isinstance(self.model, Adapter):
-            return replace(self, model=as_model(self.model.target, self.model.arguments | parameters))
+            return replace(
+                self, model=as_model(self.model.target, self.model.arguments | parameters)
+            )
         return replace(self, model=as_model(self.model, parameters))
 
 
@@ -70,7 +72,9 @@ def resolve_model(model: object, parameters: Mapping[str, Any] | None = None) ->
     if isinstance(model, str) and text in registered:
         entry = registered[text]
         if plugins.is_built_in(entry):
-            return ModelSpec(text, as_model(plugins.load_entry(entry), parameters), text, "built in")
+            return ModelSpec(
+                text, as_model(plugins.load_entry(entry), parameters), text, "built in"
+            )
         reads = ReadFiles()
         target, code_hash = plugins.load_from_package(entry, reads)
         return ModelSpec(text, as_model(target, parameters), text, code_hash, reads)
@@ -111,7 +115,11 @@ def _from_parameter_file(path: Path, overrides: Mapping[str, Any]) -> ModelSpec:
     content = read_toml(path)
     reference, meant_for = content.pop("model", None), content.pop("meant_for", None)
     tuned_on, parameters = content.pop("tuned_on", None), content.pop("parameters", {})
-    if not isinstance(reference, str) or reference.endswith(".toml") or type(parameters) is not dict:
+    if (
+        not isinstance(reference, str)
+        or reference.endswith(".toml")
+        or type(parameters) is not dict
+    ):
         raise BenchError(f'{path} must name its model, as in model = "iseel", above [parameters].')
     parameters = content | parameters
     if reference not in plugins.entry_points("models") and (
@@ -119,7 +127,9 @@ def _from_parameter_file(path: Path, overrides: Mapping[str, Any]) -> ModelSpec:
     ):
         reference = str(path.parent / reference)
     if isinstance(parameters.get("weights"), str):
-        parameters["weights"] = str((path.parent / Path(parameters["weights"]).expanduser()).absolute())
+        parameters["weights"] = str(
+            (path.parent / Path(parameters["weights"]).expanduser()).absolute()
+        )
     try:
         spec = resolve_model(reference, parameters | dict(overrides))
     except BenchError as error:

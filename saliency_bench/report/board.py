@@ -69,7 +69,9 @@ def _merge(results: Sequence[Result]) -> Board:
         thumbnails = list(zip(result.record.get("gallery", ()), result.thumbnails, strict=False))
         for record in result.record["models"]:
             label, values = record["label"], result.values[record["label"]]
-            scores = {m: np.array([values[image][m] for image in images]) for m in record["metrics"]}
+            scores = {
+                m: np.array([values[image][m] for image in images]) for m in record["metrics"]
+            }
             gallery = [pair for pair in thumbnails if pair[0]["model"] == label]
             _add(entries, Entry(label, record, scores, gallery))
     _tell_apart(entries)

@@ -42,7 +42,9 @@ def write_report(
             section.title += f" (content {dataset['content_hash'][:8]}, sigma {dataset['sigma']})"
         sections.append(section)
     if published:
-        sections.append(Section("Published scores", tables=list(tables.published_tables().values())))
+        sections.append(
+            Section("Published scores", tables=list(tables.published_tables().values()))
+        )
     return write_page(Path(out), "Saliency report", sections)
 
 
@@ -61,7 +63,9 @@ def board_section(name: str, board: Board, seed: int = 0, *, gallery: bool = Fal
         section.figures.append(figures.categories_figure(f"{name}-categories", board))
     if len(board.metrics) > len(headline):
         every = list(board.metrics)
-        section.figures.append(figures.models_figure(f"{name}-all-metrics", board, statistics, every))
+        section.figures.append(
+            figures.models_figure(f"{name}-all-metrics", board, statistics, every)
+        )
     if gallery:
         section.gallery = {e.label: _showcases(e, board) for e in board.entries if e.gallery}
         if not section.gallery:

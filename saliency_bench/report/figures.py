@@ -58,7 +58,9 @@ def _canvas(drawing: Drawing, height: float, footer: str) -> Iterator[Figure]:
     with matplotlib.rc_context(_SETTINGS):
         figure = Figure((drawing.inches, height), layout="constrained")
         yield figure
-        figure.supxlabel(textwrap.fill(footer, int(drawing.inches * 20)), fontsize=6, color="#444444")
+        figure.supxlabel(
+            textwrap.fill(footer, int(drawing.inches * 20)), fontsize=6, color="#444444"
+        )
         for file_format, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
             content = io.BytesIO()
             figure.savefig(content, format=file_format, dpi=250, metadata=metadata)
@@ -67,22 +69,30 @@ def _canvas(drawing: Drawing, height: float, footer: str) -> Iterator[Figure]:
 
 def headline_metrics(board: Board) -> list[str]:
     """The paper's three, or others where the data allow none of them."""
-    preferred = [name for name in ("sauc", "sim", "nss", "cc", "kl") if name in board.metrics]
+    preferred: list[str] = [
+        name for name in ("sauc", "sim", "nss", "cc", "kl") if name in board.metrics
+    ]
     return preferred[:3] or list(board.metrics)[:3]
 
 
-def models_figure(name: str, board: Board, statistics: Statistics, metrics: Sequence[str]) -> Drawing:
+def models_figure(
+    name: str, board: Board, statistics: Statistics, metrics: Sequence[str]
+) -> Drawing:
     """Models by metric, with the Gaussian as a dashed line: the layout of iSEEL's figure 7."""
     gaussians = [entry for entry in board.entries if entry.is_gaussian]
     dashed = gaussians[0] if len(gaussians) == 1 < len(board.entries) else None
     entries = [entry for entry in board.entries if entry is not dashed]
     columns = len(metrics) if len(metrics) <= 5 else math.ceil(len(metrics) / 2)
     lines = math.ceil(len(metrics) / columns)
-    key = "Means with 95 % intervals over images." + f" Dashed: {dashed and dashed.label}." * bool(dashed)
+    key = "Means with 95 % intervals over images." + f" Dashed: {dashed and dashed.label}." * bool(
+        dashed
+    )
     drawing = Drawing(name, key, COLUMN_INCHES if columns <= 3 else PAGE_INCHES)
     labels = [textwrap.fill(entry.label, 22) for entry in entries]
     pitch = 0.05 + 0.11 * max(label.count("\n") + 1 for label in labels)
-    with _canvas(drawing, lines * (0.5 + pitch * len(entries)) + 0.4, f"{board.title}. {key}") as figure:
+    with _canvas(
+        drawing, lines * (0.5 + pitch * len(entries)) + 0.4, f"{board.title}. {key}"
+    ) as figure:
         panels = figure.subplots(lines, columns, sharey=True, squeeze=False).ravel()
         for axes, metric in itertools.zip_longest(panels, metrics):
             if metric is None:
@@ -103,23 +113,33 @@ def models_figure(name: str, board: Board, statistics: Statistics, metrics: Sequ
 def categories_figure(name: str, board: Board) -> Drawing:
     """Categories by metric, one marker for each model: the layout of iSEEL's figure 8."""
     models = [entry for entry in board.entries if entry.record["kind"] != "human"] or board.entries
-    shown, metrics, of_image = models[:_MOST_MODELS_BY_CATEGORY], headline_metrics(board), board.categories
+    shown, metrics, of_image = (
+        models[:_MOST_MODELS_BY_CATEGORY],
+        headline_metrics(board),
+        board.categories,
+    )
     categories = list(dict.fromkeys(of_image.tolist()))
-    key = "Means by category." + f" The best {len(shown)} of {len(models)} models." * (shown != models)
+    key = "Means by category." + f" The best {len(shown)} of {len(models)} models." * (
+        shown != models
+    )
     drawing = Drawing(name, key, COLUMN_INCHES)
     labels = [textwrap.fill(category or "all images", 18) for category in categories]
     pitch = max(0.2, 0.06 * len(shown), 0.11 * max(label.count("\n") + 1 for label in labels))
     height = min(60, 1.1 + 0.13 * math.ceil(len(shown) / 2) + pitch * len(categories))
     with _canvas(drawing, height, f"{board.title}. {key}") as figure:
         handles = {}
-        for axes, metric in zip(figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0], metrics, strict=True):
+        for axes, metric in zip(
+            figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0], metrics, strict=True
+        ):
             for place in range(0, len(categories), 2):
                 axes.axhspan(place - 0.5, place + 0.5, color="#f1f1f1", linewidth=0, zorder=0)
             for index, (entry, (colour, marker)) in enumerate(zip(shown, _STYLES, strict=False)):
                 if metric in entry.scores:
                     means = [entry.scores[metric][of_image == c].mean() for c in categories]
                     places = np.arange(len(categories)) + 0.8 * ((index + 0.5) / len(shown) - 0.5)
-                    handles[entry.label] = axes.plot(means, places, marker, color=colour, markersize=2.8)[0]
+                    handles[entry.label] = axes.plot(
+                        means, places, marker, color=colour, markersize=2.8
+                    )[0]
             _finish_panel(axes, board.metrics[metric], labels)
             axes.grid(False, axis="y")
         names = [textwrap.fill(label, 30) for label in handles]

@@ -37,7 +37,10 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
     files: dict[str, str | bytes] = {}
     markdown, latex = [f"# {markdown_text(title)}\n"], []
     for section in sections:
-        markdown += [f"## {markdown_text(section.title)}\n", *(f"{markdown_text(t)}\n" for t in section.text)]
+        markdown += [
+            f"## {markdown_text(section.title)}\n",
+            *(f"{markdown_text(t)}\n" for t in section.text),
+        ]
         for table in section.tables:
             files[f"{table.name}.csv"] = table.csv()
             if table.folded:
@@ -50,8 +53,11 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
                 files[f"{table.name}.tex"] = table.latex()
                 latex.append(table.latex() + "\\clearpage\n")
         for figure in section.figures:
-            files |= {f"{figure.name}.{suffix}": content for suffix, content in figure.files.items()}
-            image = f'<img src="{figure.name}.png" width="{figure.inches * 130:.0f}" alt="{figure.name}">'
+            files |= {
+                f"{figure.name}.{suffix}": content for suffix, content in figure.files.items()
+            }
+            width = round(figure.inches * 130)
+            image = f'<img src="{figure.name}.png" width="{width}" alt="{figure.name}">'
             markdown.append(f"{image}\n\n{markdown_text(figure.caption)}\n")
     files["report.md"] = "\n".join(markdown)
     files["tables.tex"] = (
@@ -66,7 +72,12 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
 
 def _html(title: str, sections: Sequence[Section]) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    return environment.get_template("page.html").render(title=title, sections=sections, version=__version__)
+    return environment.get_template("page.html").render(
+        title=title, sections=sections, version=__version__
+    )

@@ -59,7 +59,14 @@ class Statistics:
         differences = [self._scores[a, metric] - self._scores[b, metric] for metric, a, b in pairs]
         raw = np.array([paired_p(difference) for difference in differences])
         return [
-            Gap(m, a, b, self._summarise(d, self._draws[a, m] - self._draws[b, m]), float(p), float(h))
+            Gap(
+                m,
+                a,
+                b,
+                self._summarise(d, self._draws[a, m] - self._draws[b, m]),
+                float(p),
+                float(h),
+            )
             for (m, a, b), d, p, h in zip(pairs, differences, raw, holm(raw), strict=True)
         ]
 

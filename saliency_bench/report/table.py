@@ -58,8 +58,14 @@ class Table:
             text = f"**{markdown_text(cell.text)}**" if cell.bold else markdown_text(cell.text)
             return f"{text} <sub>{cell.interval_text}</sub>" if cell.interval else text
 
-        lines = [markdown_text(self.caption), "", line([markdown_text(c.heading) for c in self.columns])]
-        lines.append(line(["--:" if self.is_numeric(i) else ":--" for i in range(len(self.columns))]))
+        lines = [
+            markdown_text(self.caption),
+            "",
+            line([markdown_text(c.heading) for c in self.columns]),
+        ]
+        lines.append(
+            line(["--:" if self.is_numeric(i) else ":--" for i in range(len(self.columns))])
+        )
         lines += [line([show(cell) for cell in row]) for row in self.rows]
         notes = [f"- {markdown_text(note)}" for note in self.notes]
         return "\n".join(lines + ["", *notes] * bool(notes)) + "\n"
@@ -91,11 +97,17 @@ class Table:
 
         layout = "".join("r" if self.is_numeric(i) else "l" for i in range(len(self.columns)))
         lines = [r"\begin{table*}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
-        lines += [rf"\caption{{{latex_text(self.caption)}}}", rf"\begin{{tabular}}{{{layout}}}", r"\toprule"]
+        lines += [
+            rf"\caption{{{latex_text(self.caption)}}}",
+            rf"\begin{{tabular}}{{{layout}}}",
+            r"\toprule",
+        ]
         if groups := self.groups():
             lines.append(line([rf"\multicolumn{{{n}}}{{c}}{{{latex_text(g)}}}" for g, n in groups]))
             spans = zip(groups, itertools.accumulate(width for _, width in groups), strict=True)
-            lines.append("".join(rf"\cmidrule(lr){{{end - n + 1}-{end}}}" for (g, n), end in spans if g))
+            lines.append(
+                "".join(rf"\cmidrule(lr){{{end - n + 1}-{end}}}" for (g, n), end in spans if g)
+            )
         lines += [line([latex_text(column.heading) for column in self.columns]), r"\midrule"]
         lines += [line([show(cell) for cell in row]) for row in self.rows]
         lines += [r"\bottomrule", r"\end{tabular}"]
@@ -123,7 +135,7 @@ _LATEX_ACCENTS = set("\u0300\u0301\u0302\u0303\u0306\u0307\u0308\u030a\u030b\u03
 
 def latex_text(text: str) -> str:
     def escape(character: str) -> str:
-        base, *marks = unicodedata.normalize("NFD", character)
+        base, *marks = list(unicodedata.normalize("NFD", character))
         latin = ord(character) < 0x180 and base.isascii() and set(marks) <= _LATEX_ACCENTS
         known = character.isprintable() and (latin or character in "ßæÆøØœŒłŁ")
         # pdfLaTeX stops at a letter that it has no glyph for.

@@ -34,7 +34,11 @@ def scores_table(name: str, board: Board, statistics: Statistics) -> Table:
     rows = [[Cell(entry.label)] for entry in board.entries]
     for metric, facts in board.metrics.items():
         estimates = [statistics.estimate(entry.label, metric) for entry in board.entries]
-        competing = [e.mean for e, entry in zip(estimates, board.entries, strict=True) if e and entry.competes]
+        competing = [
+            e.mean
+            for e, entry in zip(estimates, board.entries, strict=True)
+            if e and entry.competes
+        ]
         best = number_text((max if facts["higher_is_better"] else min)(competing, default=None))
         for row, entry, estimate in zip(rows, board.entries, estimates, strict=True):
             is_best = entry.competes and estimate is not None and number_text(estimate.mean) == best
@@ -46,7 +50,9 @@ def scores_table(name: str, board: Board, statistics: Statistics) -> Table:
 
 def interval_table(name: str, scores: Table) -> Table:
     """For print, where an interval does not fit beside its mean."""
-    rows = [[row[0], *(Cell(c.interval_text or "-", c.value) for c in row[1:])] for row in scores.rows]
+    rows = [
+        [row[0], *(Cell(c.interval_text or "-", c.value) for c in row[1:])] for row in scores.rows
+    ]
     caption = f"95 % intervals from {RESAMPLES} resamples of the images; {scores.origin}."
     return Table(name, caption, scores.columns, rows)
 
@@ -67,11 +73,28 @@ def gap_tables(name: str, board: Board, gaps: Sequence[Gap]) -> list[Table]:
 
     labels = [entry.label for entry in board.entries]
     key = next(m for m in ("nss", "cc", gaps[0].metric) if any(g.metric == m for g in gaps))
-    steps = [g for g in gaps if g.metric == key and labels.index(g.second) == labels.index(g.first) + 1]
+    steps = [
+        g for g in gaps if g.metric == key and labels.index(g.second) == labels.index(g.first) + 1
+    ]
     origin = f"measured: {board.title}"
     return [
-        Table(f"{name}-steps", f"Each row against the next: {board.title}.", columns, [*map(row, steps)], [method], origin),
-        Table(f"{name}-pairs", "Every pair on every metric.", columns, [*map(row, gaps)], [method], origin, folded=True),
+        Table(
+            f"{name}-steps",
+            f"Each row against the next: {board.title}.",
+            columns,
+            [*map(row, steps)],
+            [method],
+            origin,
+        ),
+        Table(
+            f"{name}-pairs",
+            "Every pair on every metric.",
+            columns,
+            [*map(row, gaps)],
+            [method],
+            origin,
+            folded=True,
+        ),
     ]
 
 
@@ -86,8 +109,14 @@ def category_table(name: str, board: Board) -> Table:
             )
             cells = (Cell(number_text(mean), mean) for mean in means)
             rows.append([Cell(category or "(none)"), Cell(entry.label), *cells])
-    columns = [Column("Category", name="category"), _MODEL, *map(_metric_column, board.metrics.values())]
-    return Table(name, "Means by category.", columns, rows, origin=f"measured: {board.title}", folded=True)
+    columns = [
+        Column("Category", name="category"),
+        _MODEL,
+        *map(_metric_column, board.metrics.values()),
+    ]
+    return Table(
+        name, "Means by category.", columns, rows, origin=f"measured: {board.title}", folded=True
+    )
 
 
 def published_tables() -> dict[str, Table]:
@@ -95,13 +124,18 @@ def published_tables() -> dict[str, Table]:
     stored = json.loads(Path(__file__).with_name("published.json").read_bytes())
     tables = {}
     for name, table in stored["tables"].items():
-        columns = [_MODEL, *(_metric_column(stored["metrics"][m] | {"name": m}) for m in table["metrics"])]
+        columns = [
+            _MODEL,
+            *(_metric_column(stored["metrics"][m] | {"name": m}) for m in table["metrics"]),
+        ]
         rows = [
             [Cell(model), *(Cell(text, float(text)) for text in numbers.split())]
             for model, numbers in table["rows"].items()
         ]
         caption = f"Published, not measured here: {table['source']}."
-        tables[name] = Table(f"published-{name}", caption, columns, rows, origin=f"published: {table['source']}")
+        tables[name] = Table(
+            f"published-{name}", caption, columns, rows, origin=f"published: {table['source']}"
+        )
     return tables
 
 

@@ -28,7 +28,9 @@ class Change:
     def row(self) -> list[str]:
         largest = "-"
         if self.images:
-            image = max(self.images, key=lambda name: abs(self.images[name][1] - self.images[name][0]))
+            image = max(
+                self.images, key=lambda name: abs(self.images[name][1] - self.images[name][0])
+            )
             largest = f"{image}: {self.images[image][1] - self.images[image][0]:+.3g}"
         before, after = self.means
         moved = f"{before:.6f}", f"{after:.6f}", f"{after - before:+.3g}", f"{self.tolerance:g}"
@@ -42,7 +44,9 @@ class Comparison:
     added: list[str]
 
     def __str__(self) -> str:
-        added = f"\nNot in the baseline, so not compared: {abridged(self.added)}." * bool(self.added)
+        added = f"\nNot in the baseline, so not compared: {abridged(self.added)}." * bool(
+            self.added
+        )
         if not self.changes:
             return f"No score moved beyond its tolerance ({self.title}).{added}"
         header = ["model", "metric", "baseline", "new", "change", "tolerance", "images", "largest"]
@@ -78,7 +82,9 @@ def compare(
             }
             moved = {image: pair for image, pair in pairs.items() if abs(pair[1] - pair[0]) > limit}
             if abs(after - before) > limit if means else moved:
-                changes.append(Change(model, metric, limit, (before, after), {} if means else moved))
+                changes.append(
+                    Change(model, metric, limit, (before, after), {} if means else moved)
+                )
     added = [name for name in (*new_means, *now.metrics) if name not in (*old_means, *old.metrics)]
     return Comparison(now.title(), changes, added)
 
@@ -99,7 +105,13 @@ def differences(first: Result, second: Result) -> Iterator[str]:
 
 
 def _tolerances(tolerance: Tolerance, metrics: list[str]) -> dict[str, float]:
-    given = tolerance if isinstance(tolerance, Mapping) else {} if tolerance is None else {"*": tolerance}
+    given = (
+        tolerance
+        if isinstance(tolerance, Mapping)
+        else {}
+        if tolerance is None
+        else {"*": tolerance}
+    )
     for metric, value in given.items():
         if metric not in ("*", *metrics):
             raise unknown_name("metric in the tolerances", metric, set(metrics))

@@ -88,7 +88,9 @@ class Result:
             [model, *(number_text(means.get(metric)) for metric in self.metrics)]
             for model, means in self.means().items()
         ]
-        return "\n\n".join(filter(None, [self.title(), aligned([header, *rows]), "\n".join(self.notes())]))
+        return "\n\n".join(
+            filter(None, [self.title(), aligned([header, *rows]), "\n".join(self.notes())])
+        )
 
     def to_json(self) -> str:
         return json.dumps({**self.record, "summary": self.means()}, indent=1, allow_nan=False)
@@ -99,7 +101,9 @@ class Result:
         with (
             atomic_path(Path(folder, "run.json")) as record,
             atomic_path(Path(folder, "scores.csv")) as scores,
-            atomic_path(Path(folder, "gallery.zip")) if self.thumbnails else nullcontext() as gallery,
+            atomic_path(Path(folder, "gallery.zip"))
+            if self.thumbnails
+            else nullcontext() as gallery,
         ):
             record.write_bytes(self.to_json().encode() + b"\n")
             scores.write_bytes(table.encode())
@@ -114,7 +118,9 @@ class Result:
         folder = Path(folder).parent if Path(folder).is_file() else Path(folder)
         record = read_versioned_json(folder / "run.json", FORMAT_VERSION)
         try:
-            result = cls(record, *_read_scores(folder / "scores.csv", record), _read_gallery(folder, record))
+            result = cls(
+                record, *_read_scores(folder / "scores.csv", record), _read_gallery(folder, record)
+            )
             result.title(), result.notes()
         except (KeyError, TypeError) as error:
             raise BenchError(f"{folder / 'run.json'} is damaged: {error!r}") from None
@@ -124,7 +130,13 @@ class Result:
         dataset = self.record["dataset"]["name"]
         for model, images in self.values.items():
             for image, scores in images.items():
-                yield [model, dataset, image, self.categories[image], *map(scores.get, self.metrics)]
+                yield [
+                    model,
+                    dataset,
+                    image,
+                    self.categories[image],
+                    *map(scores.get, self.metrics),
+                ]
 
 
 def heading(metric: Mapping[str, Any]) -> str:
@@ -166,6 +178,8 @@ def _read_scores(path: Path, record: Mapping[str, Any]) -> tuple[Scores, dict[st
                 "Was it edited, or saved again by a spreadsheet?"
             ) from None
     expected = record["dataset"]["images"]
-    if any(len(images) != expected for images in (*values.values(), categories)):
-        raise BenchError(f"{path} does not hold {expected} images for each model, as run.json says.")
+    if any(len(images) != expected for images in values.values()) or len(categories) != expected:
+        raise BenchError(
+            f"{path} does not hold {expected} images for each model, as run.json says."
+        )
     return values, categories

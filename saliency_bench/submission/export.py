@@ -9,7 +9,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from filelock import FileLock
 
 from saliency_bench.cache import Cache
@@ -74,7 +73,9 @@ def export(
         events: Counter[str] = Counter()
         problems = []
         with atomic_path(work / "archive.zip") as draft, zipfile.ZipFile(draft, "w") as archive:
-            files = thread_map(encoder, loaded.stimuli, runtime.jobs, "Exporting", split_torch=split_torch)
+            files = thread_map(
+                encoder, loaded.stimuli, runtime.jobs, "Exporting", split_torch=split_torch
+            )
             with closing(files):
                 for stimulus, outcome in zip(loaded.stimuli, files, strict=True):
                     if isinstance(outcome, str):
@@ -99,20 +100,21 @@ class _Encoder:
         self._source, self._format, self._finished = source, file_format, finished
 
     def has(self, stimulus: Stimulus) -> bool:
-        return (key := self._key(stimulus)) is not None and self._finished.may_hold(key)
+        return self._finished.may_hold(self._key(stimulus))
 
     def __call__(self, stimulus: Stimulus) -> tuple[bytes, tuple[str, ...]] | str:
         """The file's content and the rules applied to it, or what went wrong."""
         key = self._key(stimulus)
-        if found := key and self._finished.get(key):
-            return found[0].tobytes(), ()
+        if found := self._finished.get(key):
+            return found[0], ()
         try:
             prediction = self._source.predict(stimulus, Picture(stimulus))
         except BenchError as error:
             return f"image {stimulus.id}: {error}"
-        content = map_file(prediction.values, self._format, density=self._source.output == "density")
-        if key and prediction.reads is not None:
-            self._finished.put(key, np.frombuffer(content, np.uint8), prediction.reads)
+        content = map_file(
+            prediction.values, self._format, density=self._source.output == "density"
+        )
+        self._finished.put(key, content, prediction.reads)
         return content, prediction.events
 
     def _key(self, stimulus: Stimulus) -> object | None:

@@ -55,9 +55,10 @@ def validate(
     problems = [outcome for outcome in outcomes if isinstance(outcome, str)] + problems
     if True in outcomes and False in outcomes:
         rarer = outcomes.count(True) < outcomes.count(False)
+        example = files.names[indices[present[outcomes.index(rarer)].id]]
         problems.append(
             f"{outcomes.count(True)} files are log densities and {outcomes.count(False)} are not "
-            f"(see {files.names[indices[present[outcomes.index(rarer)].id]]}); it must be all or none"
+            f"(see {example}); it must be all or none"
         )
     refuse(f"{archive} is not a valid submission for {loaded.name}", problems)
     return Validated(len(present), all(outcomes))

@@ -40,8 +40,12 @@ def _whitened(planes: Array) -> Array:
 def _log_gabor_parts(shape: Shape) -> tuple[Array, Array]:
     fy, fx = fft.fftfreq(shape[0])[:, None], fft.fftfreq(shape[1])
     radius = np.maximum(np.hypot(fy, fx), 1e-30)
-    rings = [np.log(radius * wavelength) ** 2 / (2 * np.log(0.55) ** 2) for wavelength in _WAVELENGTHS]
-    turns = [(np.degrees(np.arctan2(fy, fx)) - angle + 180) % 360 - 180 for angle in (0, 45, 90, 135)]
+    rings = [
+        np.log(radius * wavelength) ** 2 / (2 * np.log(0.55) ** 2) for wavelength in _WAVELENGTHS
+    ]
+    turns = [
+        (np.degrees(np.arctan2(fy, fx)) - angle + 180) % 360 - 180 for angle in (0, 45, 90, 135)
+    ]
     wedges = 0.5 * (np.array(turns) / 37.5) ** 2
     ring_gains = np.where(np.array(rings) < 40, np.exp(-np.array(rings)), 0)
     return ring_gains.astype(np.float32), np.exp(-wedges).astype(np.float32)

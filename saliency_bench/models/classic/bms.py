@@ -11,10 +11,14 @@ _LONGER_SIDE = 400
 
 
 def saliency(pixels: Array, step: int) -> Array:
-    height, width = (max(1, side * _LONGER_SIDE // max(pixels.shape[:2])) for side in pixels.shape[:2])
+    height, width = (
+        max(1, side * _LONGER_SIDE // max(pixels.shape[:2])) for side in pixels.shape[:2]
+    )
     # The release is OpenCV code: its area resize and 8-bit Lab, with red and blue exchanged.
     small = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
-    components, variances = principal_components(np.moveaxis(cv2.cvtColor(small, cv2.COLOR_BGR2Lab), -1, 0))
+    components, variances = principal_components(
+        np.moveaxis(cv2.cvtColor(small, cv2.COLOR_BGR2Lab), -1, 0)
+    )
     attention = np.zeros((height, width), np.float32)
     for component in components[variances > 1e-6]:
         feature = cv2.medianBlur(_to_bytes(component), 3)

@@ -23,13 +23,17 @@ def saliency(pixels: Array, variant: str, center_bias: bool) -> Array:
     product = np.ones((_SIDE, _SIDE))
     for tile in _TILES:
         means, covariances = _tile_statistics(features, tile)
-        distance = _between_covariances(covariances) if variant == "covariances" else _between_sigma_points(means, covariances)
+        distance = (
+            _between_covariances(covariances)
+            if variant == "covariances"
+            else _between_sigma_points(means, covariances)
+        )
         scores = _rarity(distance, tile)
         if center_bias:
             offsets = np.arange(0, _SIDE, tile) + tile / 2 - 255
             scores *= 1 - np.hypot(offsets[:, None], offsets) / (255 * np.sqrt(2))
         product *= resize(scores, (_SIDE, _SIDE))
-    return (product / np.abs(product).max()).astype(np.float32)
+    return np.asarray((product / np.abs(product).max()).astype(np.float32))
 
 
 def _features(pixels: Array) -> Array:
@@ -57,7 +61,9 @@ def _between_covariances(covariances: Array) -> _Distance:
     whiteners = np.linalg.inv(np.linalg.cholesky(covariances))
 
     def distance(first: Array, second: Array) -> Array:
-        eigenvalues = np.linalg.eigvalsh(whiteners[first] @ covariances[second] @ whiteners[first].mT)
+        eigenvalues = np.linalg.eigvalsh(
+            whiteners[first] @ covariances[second] @ whiteners[first].mT
+        )
         return np.asarray(np.linalg.norm(np.log(eigenvalues), axis=1))
 
     return distance

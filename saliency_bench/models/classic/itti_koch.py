@@ -45,4 +45,4 @@ def _promote_peaks(plane: Array) -> Array:
     around = np.max([scaled[:-2, 1:-1], scaled[2:, 1:-1], scaled[1:-1, :-2], scaled[1:-1, 2:]], 0)
     peaks = inner[(inner >= 1) & (inner >= around)]
     gain = (10 - float(peaks.mean())) ** 2 if len(peaks) > 1 else 100 if len(peaks) else 1
-    return scaled * gain
+    return np.asarray(scaled * gain)

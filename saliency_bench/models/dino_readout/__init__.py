@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -28,12 +28,13 @@ class DinoReadout(TrainableModel):
     uses_backbone = True
 
     backbone: str = DINOV2_SMALL
-    patches: tuple[Annotated[int, Field(ge=4, le=10_000)], ...] = Field((768, 192), min_length=1)
-    """At each scale the image is resized, in its own aspect ratio, to about so many patches."""
+    patches: int = Field(1452, ge=4, le=10_000)
+    """The image is resized, in its own aspect ratio, to about so many patches."""
     heads: int = Field(4, ge=1, le=64)
     width: int = Field(64, ge=4, le=1024)
-    epochs: int = Field(16, ge=1)
-    learning_rate: float = Field(2e-3, gt=0)
+    epochs: int = Field(12, ge=1)
+    learning_rate: float | None = Field(None, gt=0)
+    """By default 0.002 from scratch, and a quarter of that from fitted weights."""
     start: Literal["scratch", "shipped"] | Path = Field("scratch", union_mode="left_to_right")
     """Where `fit` begins: at random weights, the shipped ones, or those of a fitted folder."""
     seed: int = Field(0, ge=0, lt=2**31)

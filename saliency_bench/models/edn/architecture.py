@@ -69,7 +69,9 @@ def stored_networks(name: Literal["published", "searched"]) -> tuple[Network, ..
 def search_stages() -> list[Stage]:
     """The poster's search: single networks of each depth and colour space, then their blends."""
     singles = [
-        Stage(f"L{depth} {colour.upper()}", partial(_single, depth, colour), depth, _WHILE_SEARCHING)
+        Stage(
+            f"L{depth} {colour.upper()}", partial(_single, depth, colour), depth, _WHILE_SEARCHING
+        )
         for depth in DEPTHS
         for colour in COLOURS
     ]
@@ -81,7 +83,9 @@ def _single(depth: int, colour: str, trial: "Trial", earlier: object) -> dict[st
         return {key: trial.suggest_categorical(f"{level} {key}", c) for key, c in choices.items()}
 
     def normalise(level: int) -> dict[str, Any]:
-        chosen = choose(level, window=_SIZES, subtract_mean=either, stretch=decades, threshold=decades)
+        chosen = choose(
+            level, window=_SIZES, subtract_mean=either, stretch=decades, threshold=decades
+        )
         return {"size": chosen.pop("window"), **chosen}
 
     either, decades = (False, True), (0.1, 1.0, 10.0)

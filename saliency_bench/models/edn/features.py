@@ -53,7 +53,11 @@ class BlendFeatures:
         planes = [_centre_feature(size, grid)[None]] if self._center else []
         for network, forward in self._networks:
             key = ("edn", network.model_dump(), self._runtime.device, self._runtime.precision)
-            planes.append(self._cache.array((key, picture.content_hash), partial(outputs, network, forward)))
+            planes.append(
+                self._cache.remember(
+                    (key, picture.content_hash), partial(outputs, network, forward)
+                )
+            )
         return np.concatenate(planes)
 
 
@@ -91,7 +95,7 @@ def _clip_and_pool(values: torch.Tensor, layer: Layer) -> torch.Tensor:
     if layer.pool_order == 2:
         return _window_sums(values, layer.pool_size, 2).sqrt_()
     # On a CPU, a few rows at a time stay in its cache.
-    for rows in values.split(8 if values.is_cpu else values.shape[2], dim=2):
+    for rows in torch.split(values, 8 if values.is_cpu else values.shape[2], dim=2):
         fourth = rows.clamp_(min=_SMALLEST_SQUARE) * rows
         rows.mul_(fourth.mul_(fourth))
     return _window_sums(values, layer.pool_size, 2).log_().mul_(0.1).exp_()
@@ -105,7 +109,9 @@ def _window_sums(values: torch.Tensor, size: int, stride: int) -> torch.Tensor:
 
 
 def _normalise(values: torch.Tensor, rule: Normalise) -> torch.Tensor:
-    energy = _window_sums(torch.linalg.vector_norm(values, dim=1, keepdim=True).square_(), rule.size, 1)
+    energy = _window_sums(
+        torch.linalg.vector_norm(values, dim=1, keepdim=True).square_(), rule.size, 1
+    )
     if rule.subtract_mean:
         total = _window_sums(values.sum(1, keepdim=True), rule.size, 1)
         mean = total / (rule.size**2 * values.shape[1])

@@ -65,7 +65,7 @@ class Ensemble(Predictor):
         for unit, identity in enumerate(bank["identities"]):
             weights[unit], biases[unit, :, 0] = hidden_layer(model, identity, inputs)
         self._layers = [
-            torch.from_numpy(layer).to(runtime.device).split(_UNITS_AT_ONCE)
+            torch.split(torch.from_numpy(layer).to(runtime.device), _UNITS_AT_ONCE)
             for layer in (weights, biases, bank["output_weights"][:, None])
         ]
 

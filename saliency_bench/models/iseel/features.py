@@ -43,7 +43,7 @@ class FeatureTransform:
             classes = self._classifier.class_probabilities(small)
             return np.concatenate([gist(picture.pixels), classes]).astype(np.float16)
 
-        return self._runtime.cache.array((self._key, "scene", picture.content_hash), compute)
+        return self._runtime.cache.remember((self._key, "scene", picture.content_hash), compute)
 
     def _level(self, picture: Picture, scale: Shape) -> Array:
         model, backbone = self._model, self._backbone
@@ -53,4 +53,4 @@ class FeatureTransform:
             return backbone.features(image, before_pool=model.layer == "conv5").astype(np.float16)
 
         key = (self._key, model.backbone, model.layer, scale, picture.content_hash)
-        return self._runtime.cache.array(key, compute)
+        return self._runtime.cache.remember(key, compute)

@@ -19,7 +19,9 @@ class Judd(TrainableModel):
 
     name = "judd"
     caveat = "a reimplementation with other detectors, not checked against the original"
-    citation = "Judd, Ehinger, Durand and Torralba, Learning to predict where humans look, ICCV 2009"
+    citation = (
+        "Judd, Ehinger, Durand and Torralba, Learning to predict where humans look, ICCV 2009"
+    )
     thread_safe = True
     uses_torch = True
     uses_backbone = True
@@ -30,7 +32,9 @@ class Judd(TrainableModel):
     def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
         from saliency_bench.models.judd.features import JuddFeatures
 
-        return fit_readout(JuddFeatures(runtime), examples, runtime, c=self.c, seed=self.seed, margin=5)
+        return fit_readout(
+            JuddFeatures(runtime), examples, runtime, c=self.c, seed=self.seed, margin=5
+        )
 
     def load(self, runtime: Runtime) -> Predictor:
         from saliency_bench.models.judd.features import JuddFeatures

@@ -34,10 +34,12 @@ class Detectors:
         self._device, self._dtype = runtime.device, getattr(torch, runtime.precision)
         hub_file(DETR, PINS[DETR].revision, "config.json")
         folder = Path(hub_file(DETR, PINS[DETR].revision)).parent
-        logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
         network: Any = DetrForObjectDetection.from_pretrained(folder)
-        self._network = network.eval().to(self._device, self._dtype, memory_format=torch.channels_last)
+        self._network = network.eval().to(
+            self._device, self._dtype, memory_format=torch.channels_last
+        )
         self._classes = [network.config.label2id[name] for name in ("car", "person")]
         self._detect = Batched(self._boxes_and_confidences, gather=runtime.device != "cpu")
         self._of_thread = threading.local()
@@ -45,7 +47,9 @@ class Detectors:
     def masks(self, rgb: Array, grid: Shape) -> Array:
         """Three planes that are 1 inside the boxes of cars, people and faces."""
         shape = shape_of(rgb)
-        small = at_least(resize(rgb, scaled_shape(shape, _LONGER_SIDE / max(shape)), "bilinear"), 64)
+        small = at_least(
+            resize(rgb, scaled_shape(shape, _LONGER_SIDE / max(shape)), "bilinear"), 64
+        )
         found = self._detect((torch.from_numpy(small) - _MEAN) / _DEVIATION).numpy()
         cars, people = (_mask(found[found[:, column] > _CONFIDENCE, :4], grid) for column in (4, 5))
         # The cascade also fires on foliage and texture, so a face counts only on a person.
@@ -53,18 +57,23 @@ class Detectors:
         return np.stack([cars, people, faces])
 
     def _boxes_and_confidences(self, batch: torch.Tensor) -> torch.Tensor:
-        output = self._network(batch.to(self._device, self._dtype, memory_format=torch.channels_last))
+        output = self._network(
+            batch.to(self._device, self._dtype, memory_format=torch.channels_last)
+        )
         confidences = output.logits.float().softmax(-1)[..., self._classes]
         return torch.cat([output.pred_boxes.float(), confidences], -1)
 
     def _faces(self, grey: Array) -> Array:
         if not hasattr(self._of_thread, "cascade"):
-            self._of_thread.cascade = Cascade(lbp_frontal_face_cascade_filename())  # type: ignore[no-untyped-call]
-        found = self._of_thread.cascade.detect_multi_scale(grey, 1.2, 1, (24, 24), (min(grey.shape),) * 2)
+            self._of_thread.cascade = Cascade(lbp_frontal_face_cascade_filename())
+        found = self._of_thread.cascade.detect_multi_scale(
+            grey, 1.2, 1, (24, 24), (min(grey.shape),) * 2
+        )
         boxes = [
-            (f["c"] + f["width"] / 2, f["r"] + f["height"] / 2, f["width"], f["height"]) for f in found
+            (f["c"] + f["width"] / 2, f["r"] + f["height"] / 2, f["width"], f["height"])
+            for f in found
         ]
-        return np.reshape(boxes, (-1, 4)) / np.tile(grey.shape[::-1], 2)
+        return np.asarray(np.reshape(boxes, (-1, 4)) / np.tile(grey.shape[::-1], 2))
 
 
 def _mask(boxes: Array, grid: Shape) -> Array:

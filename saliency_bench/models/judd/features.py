@@ -94,7 +94,9 @@ def _colour_surprise(rgb: Array, side: int) -> Array:
         # The median reaches a level if half of the window does, which box sums tell quickly.
         for level in range(1, _COLOUR_BINS):
             reaching = (plane >= level / _COLOUR_BINS).astype(np.float32)
-            counts = cv2.boxFilter(reaching, -1, (side, side), None, (-1, -1), False, cv2.BORDER_REFLECT)
+            counts = cv2.boxFilter(
+                reaching, -1, (side, side), None, (-1, -1), False, cv2.BORDER_REFLECT
+            )
             bins += 2 * counts >= side * side
     return -np.log(_probability(bins, _COLOUR_BINS**3))
 

@@ -1,0 +1,164 @@
+"""Fitting the heads by maximum likelihood."""
+
+import math
+import tempfile
+import threading
+from collections.abc import Sequence
+from typing import IO, TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import nn
+
+from saliency_bench.core import settings
+from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.core.progress import notice
+from saliency_bench.imaging.blur import blur, blur_points
+from saliency_bench.imaging.resize import resize
+from saliency_bench.models.dino_readout.network import (
+    Features,
+    Head,
+    output_grid,
+    prior_on,
+    restore_heads,
+)
+from saliency_bench.models.runtime import Runtime
+from saliency_bench.models.trainable import Example
+
+if TYPE_CHECKING:
+    from saliency_bench.models.dino_readout import DinoReadout
+
+_BATCH = 8
+_WEIGHT_DECAY = 0.05
+_TARGET_BLUR = 0.0087
+"""As a share of the image's mean side: just enough to spread a fixation over the nearest cells."""
+_PRIOR_SIDE, _PRIOR_BLUR = 64, 0.04
+
+
+class _Shelf:
+    """Features on disk, so that memory does not grow with the dataset."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._lock = file, threading.Lock()
+        self._places: list[tuple[int, tuple[int, ...]]] = []
+        self.targets: list[Array] = []
+
+    def append(self, features: Array, target: Array) -> None:
+        self._places.append((self._file.tell(), features.shape))
+        self._file.write(features.tobytes())
+        self.targets.append(target)
+
+    def features(self, index: int) -> torch.Tensor:
+        offset, shape = self._places[index]
+        batch = np.empty((1, *shape), np.float16)
+        with self._lock:
+            self._file.seek(offset)
+            self._file.readinto(batch)  # type: ignore[attr-defined]
+        return torch.from_numpy(batch)
+
+
+def fit_heads(
+    model: "DinoReadout", examples: Sequence[Example], runtime: Runtime
+) -> dict[str, Array]:
+    start = model.starting_point()
+    arrays = start.fitted().arrays() if start else None
+    extract = Features(model, runtime)
+    key = (
+        model.name,
+        model.version,
+        model.backbone,
+        model.patches,
+        runtime.device,
+        runtime.precision,
+    )
+
+    def prepare(example: Example) -> tuple[Array, Array]:
+        picture = example.picture()
+        features = runtime.cache.remember((key, picture.content_hash), lambda: extract(picture))
+        return features, _target(example, output_grid(features))
+
+    settings.cache_dir().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=settings.cache_dir()) as file:
+        shelf = _Shelf(file)
+        for features, target in runtime.map(prepare, examples, "Extracting features"):
+            shelf.append(features, target)
+        if arrays:
+            log_prior, heads = arrays["log_prior"], restore_heads(arrays, model.heads)
+        else:
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(model.seed)
+                heads = nn.ModuleList(
+                    Head(features.shape[2], model.width) for _ in range(model.heads)
+                )
+            log_prior = _log_prior(shelf.targets)
+        rate = model.learning_rate or (5e-4 if start else 2e-3)
+        pupils = [
+            _Pupil(head, shelf, log_prior, runtime, rate, model.epochs, model.seed + 1000 * number)
+            for number, head in enumerate(heads)
+        ]
+        for epoch in range(1, model.epochs + 1):
+            losses = list(runtime.map(_Pupil.study, pupils, f"Epoch {epoch}"))
+            notice(f"Epoch {epoch} of {model.epochs}: {np.mean(losses):.3f} bits over uniform")
+    weights = {name: tensor.half().cpu().numpy() for name, tensor in heads.state_dict().items()}
+    return weights | {"log_prior": log_prior}
+
+
+def _target(example: Example, grid: Shape) -> Array:
+    shape = example.stimulus.shape
+    if example.fixations is None:
+        density = example.density()
+    else:
+        sigma = _TARGET_BLUR * math.sqrt(math.prod(shape))
+        density = blur_points(example.fixations, shape, sigma, mirror=True)
+    target = resize(density, grid, "bilinear")
+    return np.asarray(target / target.sum(), np.float32)
+
+
+def _log_prior(targets: Sequence[Array]) -> Array:
+    total = np.zeros((_PRIOR_SIDE, _PRIOR_SIDE))
+    for target in targets:
+        total += resize(target, (_PRIOR_SIDE, _PRIOR_SIDE), "bilinear") * target.size
+    prior = blur(total / total.mean(), _PRIOR_BLUR * _PRIOR_SIDE, "mirror")
+    return np.asarray(np.log(prior + 0.01), np.float32)
+
+
+class _Pupil:
+    """One head with its own optimiser and random stream, so heads can train side by side."""
+
+    def __init__(
+        self,
+        head: nn.Module,
+        shelf: _Shelf,
+        log_prior: Array,
+        runtime: Runtime,
+        rate: float,
+        epochs: int,
+        seed: int,
+    ) -> None:
+        self._head, self._shelf, self._log_prior = head.to(runtime.device), shelf, log_prior
+        self._device, self._dtype = runtime.device, getattr(torch, runtime.precision)
+        self._noise = torch.Generator().manual_seed(seed)
+        self._optimiser = torch.optim.AdamW(head.parameters(), rate, weight_decay=_WEIGHT_DECAY)
+        steps = epochs * math.ceil(len(shelf.targets) / _BATCH)
+        warm_up = max(1, steps // 10)
+        self._schedule = torch.optim.lr_scheduler.LambdaLR(
+            self._optimiser,
+            lambda step: min((step + 1) / warm_up, 0.5 + 0.5 * math.cos(math.pi * step / steps)),
+        )
+
+    def study(self) -> float:
+        """One epoch. Returns the mean training gain over a uniform density, in bits."""
+        targets, gain = self._shelf.targets, 0.0
+        for batch in torch.split(torch.randperm(len(targets), generator=self._noise), _BATCH):
+            # One image at a time: they may differ in shape, and each fits the CPU's cache.
+            for index in batch.tolist():
+                features = self._shelf.features(index).to(self._device, self._dtype)
+                target = torch.from_numpy(targets[index]).to(self._device)
+                log_prior = prior_on(targets[index].shape, self._log_prior, self._device)
+                likelihood = (self._head(features, log_prior, self._noise) * target).sum()
+                (-likelihood / len(batch)).backward()
+                gain += (likelihood.item() + math.log(target.numel())) / math.log(2)
+            self._optimiser.step()
+            self._optimiser.zero_grad()
+            self._schedule.step()
+        return gain / len(targets)

@@ -1,0 +1,73 @@
+import sys
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from saliency_bench.cli import main
+from tests.support import make_study
+
+
+@pytest.fixture(autouse=True)
+def _private_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("SALIENCY_BENCH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("SALIENCY_BENCH_DATA", str(tmp_path / "data"))
+    monkeypatch.chdir(tmp_path)
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def bench(capsys, monkeypatch):
+    """Runs the command in this process, and checks its exit status."""
+
+    def run(*arguments, code=0):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["bench", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        finished = Finished(stopped.value.code or 0, *capsys.readouterr())
+        assert finished.code == code, finished.err
+        return finished
+
+    return run
+
+
+@pytest.fixture
+def study(tmp_path):
+    return make_study(tmp_path / "study")
+
+
+@pytest.fixture
+def server():
+    """A loopback host. `files` maps paths to contents; `cut` breaks off every answer halfway."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            host.asked.append(self.path)
+            content = host.files.get(self.path)
+            if content is None:
+                return self.send_error(404)
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content[: len(content) // 2] if host.cut else content)
+            self.wfile.flush()
+            return host.before_closing()
+
+        def log_message(self, *arguments):
+            pass
+
+    host = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    host.files, host.asked, host.cut, host.before_closing = {}, [], False, lambda: None
+    host.url = f"http://127.0.0.1:{host.server_port}"
+    threading.Thread(target=host.serve_forever, args=(0.02,), daemon=True).start()
+    yield host
+    host.shutdown()
+    host.server_close()

@@ -1,0 +1,91 @@
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import saliency_bench as sb
+from saliency_bench.models.backbones import DETR, VGG16
+from tests.support import make_study, needs_weights, read_rows, write_plugin
+
+SEARCHABLE = """
+import os
+import saliency_bench as sb
+
+class Spot(sb.Model):
+    power: float = 0.1
+
+    def predict(self, image):
+        with open("calls.log", "a") as log:
+            log.write("x")
+        if os.path.exists("fail") and os.path.getsize("calls.log") > 30:
+            raise RuntimeError("power cut")
+        return (image.mean(axis=2) / 255) ** self.power
+
+    def search_space(self, training_images):
+        return [sb.Stage("power", lambda trial, _: {"power": trial.suggest_float("power", 0.1, 6)})]
+"""
+
+
+def test_tune_improves_resumes_and_writes_a_usable_file(bench, study):
+    command = "tune", "-m", f"{write_plugin(SEARCHABLE)}:Spot", "-d", study.folder, "--trials", 12
+    Path("fail").touch()
+    assert "power cut" in bench(*command, code=2).err
+    Path("fail").unlink()
+    bench(*command)
+    # Twelve trials and the start, of six images each; only the failed trial ran twice.
+    assert len(Path("calls.log").read_text()) == 13 * 6 + 6
+    result = sb.evaluate(["Spot-tuned.toml", "plugin.py:Spot"], study.folder, ["kl"])
+    assert result.summary().kl["Spot-tuned"] < result.summary().kl["Spot"] - 0.5
+    assert "tuned on study" in str(result)
+
+
+def test_tune_keeps_to_the_train_split(bench):
+    assert (
+        "On 20 held-out images" in bench("tune", "-m", "gaussian", "-d", "demo", "--trials", 2).out
+    )
+    assert tomllib.loads(Path("gaussian-tuned.toml").read_text())["tuned_on"] == "demo:train"
+    assert "no search space" in bench("tune", "-m", "bms", "-d", "demo", code=2).err
+
+
+def test_edn_searches_single_networks_and_then_blends(tmp_path):
+    study = make_study(tmp_path / "s", ids="abc")
+    tuned = sb.tune("edn", study.folder, "auc_judd", trials=1, holdout=3)
+    singles = {t.stage: t.parameters["networks"][0] for t in tuned.trials if t.stage[0] == "L"}
+    assert {
+        stage: f"L{len(n['layers'])} {n['colour'].upper()}" for stage, n in singles.items()
+    } == {
+        f"L{depth} {colour}": f"L{depth} {colour}"
+        for depth in (1, 2, 3)
+        for colour in ("RGB", "YUV")
+    }
+    (blend,) = (trial for trial in tuned.trials if trial.stage == "blend")
+    assert all(network in singles.values() for network in blend.parameters["networks"])
+    assert np.isfinite(sb.load_model(tuned.path).predict(study.folder / "images" / "a.png")).all()
+
+
+@pytest.mark.parametrize(
+    ("paper", "files"),
+    [
+        (
+            "iseel",
+            "similar-pairs.csv figure-3-retrieval.png "
+            "figure-5-prior.pdf figure-6-ensemble.png control-tests.csv "
+            "figure-7-models.pdf figure-8-categories.png table-1-measured.tex "
+            "published-iseel-cat2000.md",
+        ),
+        (
+            "edn",
+            "networks-scores.tex published-edn-networks.csv benchmark-1-scores.md "
+            "published-edn-mit300.csv",
+        ),
+    ],
+)
+def test_reproduce_makes_every_table_and_figure(bench, tmp_path, paper, files):
+    needs_weights(VGG16, DETR)
+    study = make_study(tmp_path / "s", ids=("a/1", "a/2", "b/1"))
+    bench("reproduce", paper, "-d", study.folder, "--out", "out")
+    assert set(files.split()) <= {path.name for path in Path("out").iterdir()}
+    for table in Path("out").glob("*.csv"):
+        origins = {row["origin"].partition(":")[0] for row in read_rows(table)}
+        assert origins == {"published" if table.name.startswith("published") else "measured"}
