@@ -282,7 +282,7 @@ def test_mistakes_get_a_short_message(bench, arguments, hint):
     [
         ("--help", {"torch", "pandas", "matplotlib", "numpy"}),
         ("list", {"torch", "pandas", "matplotlib", "scipy", "cv2"}),
-        ("score study-maps -d study --out out", {"torch", "matplotlib"}),
+        ("score study-maps -d study --out out", {"torch", "pandas", "matplotlib"}),
     ],
 )
 def test_commands_import_only_what_they_need(study, monkeypatch, command, unwanted):

@@ -8,6 +8,7 @@ import sys
 import typer
 
 from saliency_bench.cli import housekeeping, modelling, publishing, scoring
+from saliency_bench.cli.startup import prepare_process
 from saliency_bench.core import __version__
 from saliency_bench.core.errors import BenchError
 
@@ -52,9 +53,7 @@ def _root(
 
 
 def main() -> None:
-    # POT would import each of these that is installed, which takes seconds.
-    for backend in ("PYTORCH", "JAX", "CUPY", "TENSORFLOW"):
-        os.environ.setdefault(f"POT_BACKEND_DISABLE_{backend}", "1")
+    prepare_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A legacy console has no arrows.
     try:

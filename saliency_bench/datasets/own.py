@@ -1,5 +1,6 @@
 """A folder of the user's own images and eye-tracking data."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -81,7 +82,7 @@ def _read_options(path: Path) -> dict[str, Any]:
     ]
     choices = {"origin": (0, 1), "exif": ("apply", "ignore"), "simulated": (False, True)}
     problems += [
-        f"{key} must be {allowed[0]!r} or {allowed[1]!r}, not {options[key]!r}"
+        f"{key} must be {' or '.join(map(json.dumps, allowed))}, not {options[key]!r}"
         for key, allowed in choices.items()
         if key in options and options[key] not in allowed
     ]
@@ -115,7 +116,9 @@ def _read_table(
     fixations = {id: Fixations(p.x - origin, p.y - origin, p.subject) for id, p in given.items()}
     recorded = int(np.sum(~np.isnan(x + y)))
     inside = sum(len(fixations[s.id].within(s.shape)) for s in stimuli if s.id in fixations)
-    if inside == 0 or inside < recorded / 2:
+    if recorded == 0:
+        raise BenchError(f"{path}: no row has a number for both x and y.")
+    if inside < recorded / 2:
         raise BenchError(
             f"{path}: {recorded - inside} of {recorded} fixations are off their image. x and y "
             "must be pixels from the image's top left corner, not from the screen's or the centre."

@@ -1,0 +1,68 @@
+"""Benchmarks count CPU time, with that of child processes, unless a test says otherwise."""
+
+import os
+import resource
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+import saliency_bench as sb
+from saliency_bench.core import settings
+from saliency_bench.datasets.osie import OSIE
+
+# Read now: the tests' own fixtures later point the variable at an empty folder.
+DATA_DIR = settings.data_dir()
+
+
+def cpu_seconds():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+@pytest.fixture(scope="session")
+def osie():
+    if not OSIE.is_present(DATA_DIR):
+        pytest.skip("needs OSIE: bench fetch osie")
+    return sb.load_dataset("osie", DATA_DIR)
+
+
+@pytest.fixture(scope="session")
+def pysaliency():
+    python = os.environ.get("PYSALIENCY_PYTHON", "")
+    if not Path(python).is_file():
+        pytest.skip("needs PYSALIENCY_PYTHON: tox -e pysaliency,benchmarks")
+    return [python, Path(__file__).with_name("with_pysaliency.py")]
+
+
+def run(command, cache=None):
+    """Run a command, by default with a cold cache. Returns its output and peak memory in MB."""
+    with tempfile.TemporaryDirectory() as cold, tempfile.TemporaryFile("w+") as output:
+        folders = {"SALIENCY_BENCH_CACHE": str(cache or cold), "SALIENCY_BENCH_DATA": str(DATA_DIR)}
+        process = subprocess.Popen(list(map(str, command)), stdout=output, env=os.environ | folders)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        assert process.returncode == 0
+        output.seek(0)
+        return output.read(), usage.ru_maxrss // 1024
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    for result in config._benchmarksession.benchmarks:
+        if "peak_mb" in result.extra_info:
+            terminalreporter.line(f"{result.name}: peak memory {result.extra_info['peak_mb']} MB")
+
+
+@pytest.fixture
+def command(benchmark):
+    """Times a whole process."""
+
+    def measure(words, *, rounds=1, cache=None):
+        output, benchmark.extra_info["peak_mb"] = benchmark.pedantic(
+            run, (words, cache), rounds=rounds
+        )
+        return output
+
+    return measure

@@ -1,0 +1,86 @@
+"""Every command at the usual size and at ten times it, on simulated data. Wall time and memory."""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.conftest import run
+from saliency_bench.datasets.cat2000 import CATEGORIES
+from tests.support import BENCH, blob, encoded
+
+COMMANDS = {
+    "run": "run -m gaussian -d {study}",
+    "run-ig": "run -m center-bias -d {study} --protocol tuebingen --metric ig",
+    "score": "score {study}/images -d {study} --protocol tuebingen",
+    "fit": "fit -m center-bias -d {study} --out {out}",
+    "tune": "tune -m gaussian -d {study} --trials 1 --out {out}",
+    "predict": "predict -m gaussian {study}/images --out {out}",
+    "report": "report {study}/result --out {out}",
+    "compare": "compare {study}/result {study}/result",
+}
+
+
+def simulate(folder, count, shape):
+    """100 fixations on each image, whose files are hard links to a few."""
+    stream = np.random.RandomState(0)
+    (folder / "images").mkdir()
+    for n in range(count):
+        path = folder / "images" / f"{n}.png"
+        if n < 10:
+            spot = blob(shape, *stream.rand(2) * shape, shape[0] / 4)
+            path.write_bytes(encoded((255 * spot).astype(np.uint8), "PNG"))
+        else:
+            os.link(path.with_stem(str(n % 10)), path)
+    x, y = (stream.beta(3, 3, 100 * count) * side for side in shape[::-1])
+    rows = np.c_[np.arange(100 * count) // 100, np.arange(100 * count) % 10, x, y]
+    np.savetxt(
+        folder / "fixations.csv", rows, "%d,%d,%.1f,%.1f", header="image,subject,x,y", comments=""
+    )
+    (folder / "dataset.toml").write_text(f"sigma = {shape[0] / 27}\nsimulated = true")
+    return folder
+
+
+@pytest.fixture(scope="module", params=[1000, 10_000])
+def study(request, tmp_path_factory):
+    folder = simulate(tmp_path_factory.mktemp("study"), request.param, (240, 320))
+    models = "-m", "gaussian", "-m", "uniform", "--metric", "nss", "--metric", "sauc"()
+    run([*BENCH, "run", *models, "-d", folder, "--out", folder / "result"])
+    return folder
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_many_images(benchmark, command, study, tmp_path, name):
+    benchmark.group = "1,000 and 10,000 images of 320x240"
+    assert command(
+        [*BENCH, *(word.format(study=study, out=tmp_path) for word in COMMANDS[name].split())]
+    )
+
+
+@pytest.mark.benchmark(group="1,000 and 10,000 images of 320x240")
+def test_many_images_from_python(command, study):
+    call = "sb.evaluate(lambda image: image[..., 0], sys.argv[1], protocol='tuebingen')"
+    code = f"import saliency_bench as sb, sys; print({call}.summary())"
+    assert "nss" in command([sys.executable, "-c", code, study])
+
+
+@pytest.mark.benchmark(group="100 maps of two sizes, protocol mit")
+@pytest.mark.parametrize("shape", [(342, 608), (1080, 1920)], ids=["608x342", "1920x1080"])
+def test_large_maps(command, tmp_path, shape):
+    folder = simulate(tmp_path, 100, shape)
+    assert "100 images" in command([*BENCH, "score", folder / "images", "-d", folder])
+
+
+@pytest.mark.benchmark(group="export with validation")
+def test_cat2000_sized_export(command, tmp_path):
+    image = tmp_path / "grey.jpg"
+    image.write_bytes(encoded(np.full((1080, 1920), 127, np.uint8), "JPEG"))
+    for category in CATEGORIES:
+        (folder := Path(tmp_path, "cat2000/testSet/Stimuli", category)).mkdir(parents=True)
+        for number in range(2, 201, 2):
+            os.link(image, folder / f"{number:03}.jpg")
+    words = "export", "-m", "gaussian", "-d", "cat2000-test", "--data-dir", tmp_path
+    assert "2000 maps" in command([*BENCH, *words, "--out", tmp_path / "a.zip"])
+    (tmp_path / "a.zip").unlink()
