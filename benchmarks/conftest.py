@@ -1,5 +1,6 @@
 """Benchmarks count CPU time, with that of child processes, unless a test says otherwise."""
 
+import compileall
 import os
 import resource
 import subprocess
@@ -15,6 +16,8 @@ from saliency_bench.datasets.osie import OSIE
 
 # Read now: the tests' own fixtures later point the variable at an empty folder.
 DATA_DIR = settings.data_dir()
+# As pip does on installing, and has done for the baselines.
+compileall.compile_dir(Path(sb.__file__).parent, quiet=1)
 
 
 def cpu_seconds():

@@ -46,7 +46,7 @@ def simulate(folder, count, shape):
 @pytest.fixture(scope="module", params=[1000, 10_000])
 def study(request, tmp_path_factory):
     folder = simulate(tmp_path_factory.mktemp("study"), request.param, (240, 320))
-    models = "-m", "gaussian", "-m", "uniform", "--metric", "nss", "--metric", "sauc"()
+    models = "-m", "gaussian", "-m", "uniform", "--metric", "nss", "--metric", "sauc"
     run([*BENCH, "run", *models, "-d", folder, "--out", folder / "result"])
     return folder
 

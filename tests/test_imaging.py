@@ -6,7 +6,7 @@ from PIL import Image
 from scipy import ndimage
 
 import saliency_bench as sb
-from saliency_bench.imaging.blur import blur, blur_points
+from saliency_bench.imaging.blur import blur, blur_at_points, blur_points
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize, same_aspect
 from saliency_bench.models.edn.resampling import spline_resample
@@ -87,3 +87,14 @@ def test_an_image_over_the_limit_is_refused(tmp_path):
     path = save_image(tmp_path / "huge.png", Image.new("1", (10_100, 10_000)))
     with pytest.raises(sb.BenchError, match=r"huge.png.*100 megapixels"):
         Picture(path)
+
+
+@pytest.mark.parametrize("count", [30, 900])
+def test_the_blur_at_points_across_several_tiles(count):
+    shape, stream = (150, 370), np.random.RandomState(count)
+    y, x = (stream.randint(side, size=count) for side in shape)
+    counts = np.zeros(shape)
+    np.add.at(counts, (y, x), 1)
+    expected, points = ndimage.gaussian_filter(counts, 7, mode="reflect"), sb.Fixations(x, y)
+    np.testing.assert_allclose(blur_points(points, shape, 7, mirror=True), expected, atol=1e-14)
+    np.testing.assert_allclose(blur_at_points(points, shape, 7), expected[y, x], atol=1e-14)

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 import saliency_bench as sb
 from saliency_bench import metrics
 from saliency_bench.metrics import transport
+from saliency_bench.metrics.ranks import Ranks
 from tests.support import blob
 
 A = np.array([[1, 2], [3, 4]])
@@ -195,3 +196,24 @@ def test_an_unfinished_transport_is_an_error(monkeypatch):
     monkeypatch.setattr(transport, "_MOST_PIVOTS", 3)
     with pytest.raises(sb.BenchError, match="not solved"):
         metrics.emd(blob((320, 320), 50, 50, 60), blob((320, 320), 250, 250, 60))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("kind", ["uint8", "uint16", "int64", "float32", "peaky", "tiny"])
+def test_ranks_equal_plain_counting(kind, weighted):
+    stream = np.random.RandomState(3)
+    base = stream.rand(10_003).round(4)
+    values = {
+        "uint8": (base * 255).astype(np.uint8),
+        "uint16": (base * 60_000).astype(np.uint16),
+        "int64": (base * 1e6 - 5e5).astype(np.int64),
+        "float32": base.astype(np.float32) - 0.3,
+        "peaky": base**60,
+        "tiny": base * 1e-305,
+    }[kind]
+    weights = stream.randint(1, 4, len(values)) if weighted else None
+    near = values[:40].astype(np.float64)
+    levels = np.r_[near, np.nextafter(near, np.inf), np.nextafter(near, -np.inf), -1e9, 1e9]
+    counted = np.ones(len(values)) if weights is None else weights
+    expected = [(values < levels[:, None]) @ counted, (values <= levels[:, None]) @ counted]
+    np.testing.assert_array_equal(Ranks(values, weights).around(levels), expected)

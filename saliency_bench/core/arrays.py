@@ -1,5 +1,6 @@
 """Array types, and the checks that every map passes on its way in."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,7 +33,7 @@ def size_text(shape: Shape) -> str:
 
 
 def check_size(shape: tuple[int, ...]) -> None:
-    if np.prod(sorted(shape)[-2:], dtype=float) > MAX_PIXELS:
+    if math.prod(sorted(shape)[-2:]) > MAX_PIXELS:
         raise BenchError(f"it is larger than the limit of {MAX_PIXELS // 10**6} megapixels")
 
 

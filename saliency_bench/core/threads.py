@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import cache
 from typing import TypeVar
 
 from saliency_bench.core.progress import progress
@@ -38,6 +39,7 @@ def thread_map(
     if not items:
         return
     jobs = min(jobs, len(items))
+    _keep_freed_memory()
     with one_core_per_call(include_torch=split_torch):
         if jobs == 1:
             yield from progress(map(work, items), description, len(items))
@@ -52,6 +54,15 @@ def thread_map(
             yield from progress(in_order(submit, items, 4 * jobs), description, len(items))
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc returns a freed map to the system, and pays for each page again on the next image.
+
+    Once it has freed one larger block, it keeps those below that size: see mallopt(3).
+    """
+    bytes(31 << 20)
 
 
 def one_core_per_call(*, include_torch: bool) -> ExitStack:

@@ -29,6 +29,7 @@ class AxisFilter:
         positions = np.clip(positions, 0, length - 1)
         self.size = len(positions)
         self._blocks: list[tuple[slice, slice, dict[str, Array]]] = []
+        distinct: dict[tuple[int, bytes], dict[str, Array]] = {}  # Most blocks of a blur are equal.
         for start in range(0, self.size, _BLOCK):
             outputs = slice(start, start + _BLOCK)
             taps = positions[outputs]
@@ -36,7 +37,9 @@ class AxisFilter:
             cells = taps - first + width * np.arange(len(taps))[:, None]
             flat = np.bincount(cells.ravel(), weights[outputs].ravel(), len(taps) * width)
             matrix = flat.reshape(len(taps), width)
-            by_depth: dict[str, Array] = {"d": matrix, "f": matrix.astype(np.float32)}
+            by_depth = distinct.setdefault(
+                (width, flat.tobytes()), {"d": matrix, "f": matrix.astype(np.float32)}
+            )
             self._blocks.append((outputs, slice(first, first + width), by_depth))
 
     def down(self, planes: Array) -> Array:

@@ -9,7 +9,7 @@ from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.imaging.axis_filter import AxisFilter, Border, separable
 
-_ROWS_AT_ONCE = 40
+_TILE_HEIGHT, _TILE_WIDTH = 64, 160
 
 
 def gaussian_kernel(sigma: float, taps: int | None = None) -> Array:
@@ -36,7 +36,7 @@ def blur(
     )
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=48)
 def gaussian_filter(length: int, sigma: float, border: Border, taps: int | None) -> AxisFilter:
     kernel = gaussian_kernel(sigma, taps)
     positions = np.arange(length)[:, None] + np.arange(len(kernel)) - (len(kernel) - 1) // 2
@@ -54,14 +54,28 @@ def blur_points(points: Fixations, shape: Shape, sigma: float, *, mirror: bool) 
     columns = _impulse_responses(y, height, sigma, mirror)
     rows = _impulse_responses(x, width, sigma, mirror)
     radius = int(4 * sigma + 0.5)
-    tops = np.arange(0, height, _ROWS_AT_ONCE)
-    firsts = np.searchsorted(y, tops - radius).tolist()
-    lasts = np.searchsorted(y, tops + _ROWS_AT_ONCE + radius).tolist()
+    tops = range(0, height, _TILE_HEIGHT)
+    reaches = np.array(tops)[:, None] + [-radius, _TILE_HEIGHT + radius]
     density = np.empty(shape)
-    for top, first, last in zip(tops.tolist(), firsts, lasts, strict=True):
-        band = slice(top, top + _ROWS_AT_ONCE)
-        np.matmul(columns[first:last, band].T, rows[first:last], out=density[band])
+    # Each tile needs only the points that reach it.
+    for left in range(0, width, _TILE_WIDTH):
+        strip = slice(left, left + _TILE_WIDTH)
+        near = (x >= left - radius) & (x < strip.stop + radius)
+        down, across = columns[near].T, rows[near, strip]
+        for top, (first, last) in zip(tops, y[near].searchsorted(reaches).tolist(), strict=True):
+            band = slice(top, top + _TILE_HEIGHT)
+            np.matmul(down[band, first:last], across[first:last], out=density[band, strip])
     return density
+
+
+def blur_at_points(points: Fixations, shape: Shape, sigma: float) -> Array:
+    """The values of `blur_points`, with mirrored borders, at the points themselves."""
+    y, x = np.divmod(points.pixels(shape), shape[1])
+    if len(points) > 2 * max(shape):
+        return np.asarray(blur_points(points, shape, sigma, mirror=True)[y, x])
+    columns = _impulse_responses(y, shape[0], sigma, True)
+    rows = _impulse_responses(x, shape[1], sigma, True)
+    return np.asarray(np.einsum("ij,ij->j", columns[:, y], rows[:, x]))
 
 
 def _impulse_responses(at: Array, length: int, sigma: float, mirror: bool) -> Array:

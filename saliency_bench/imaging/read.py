@@ -134,9 +134,12 @@ def decode_layers(content: bytes, suffix: str) -> Array:
     except UnidentifiedImageError:
         if suffix not in TIFF_SUFFIXES:
             raise
-        return _decode_deep(content)  # Pillow has no double precision.
+        return _decode_with_opencv(content)  # Pillow has no double precision.
     if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
         raise BenchError("it holds several images, not one map")
+    # The commonest kind, on which libpng is faster. It would print warnings about colour profiles.
+    if image.format == "PNG" and image.mode in ("L", "I;16") and "icc_profile" not in image.info:
+        return _decode_with_opencv(content)
     # Pillow cuts 16-bit colour to 8 bits. Byte 24 of a PNG is its depth.
     sixteen_bit_png = image.format == "PNG" and content[24] == 16
     if (
@@ -144,7 +147,7 @@ def decode_layers(content: bytes, suffix: str) -> Array:
         and image.mode != "CMYK"
         and (sixteen_bit_png or image.format in ("TIFF", "PPM"))
     ):
-        return _decode_deep(content)
+        return _decode_with_opencv(content)
     if image.mode in ("P", "PA", "CMYK", "YCbCr"):
         return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
     return np.asarray(image)
@@ -201,7 +204,7 @@ def _npy_shape(file: IO[bytes]) -> tuple[int, ...]:
     return tuple(sides)
 
 
-def _decode_deep(content: bytes) -> Array:
+def _decode_with_opencv(content: bytes) -> Array:
     import cv2
 
     layers = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)

@@ -60,7 +60,7 @@ def same_aspect(shape: Shape, other: Shape) -> bool:
     return abs(height * big_width - width * big_height) < big_height + big_width
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=96)
 def _resampler(length: int, size: int, kernel: Kernel, scale: float) -> AxisFilter:
     weigh, support = _KERNELS[kernel]
     squeeze = min(scale, 1.0)

@@ -17,23 +17,30 @@ _CHUNK = 32_768
 def cc(saliency: PreparedMap, density: PreparedMap) -> float:
     if saliency.constant or density.constant:
         return 0.0
-    covariance = float(saliency.excess @ density.excess) - 1 / saliency.size
+    p, q = saliency.excess, density.excess
+    covariance = float(p.values @ q.values) / (p.total * q.total) - 1 / saliency.size
     return max(-1.0, min(1.0, covariance / math.sqrt(saliency.scatter * density.scatter)))
 
 
 def sim(saliency: PreparedMap, density: PreparedMap, from_minimum: bool) -> float:
-    maps = (saliency.excess, density.excess) if from_minimum else (saliency.mass, density.mass)
-    return sum(float(np.minimum(p, q, out=work).sum()) for p, q, work in _chunks(*maps))
+    p, q = (saliency.excess, density.excess) if from_minimum else (saliency.mass, density.mass)
+    shared = 0.0
+    for predicted, human, work in _chunks(p.values, q.values):
+        np.multiply(predicted, q.total / p.total, out=work)
+        shared += float(np.minimum(work, human, out=work).sum())
+    return min(1.0, shared / q.total)
 
 
 def kl(saliency: PreparedMap, density: PreparedMap, epsilon: float) -> float:
-    total = 0.0
-    for p, q, work in _chunks(saliency.mass, density.mass):
-        np.add(p, epsilon, out=work)
-        np.divide(q, work, out=work)
-        work += epsilon
-        total += float(q @ np.log(work, out=work))
-    return total
+    """The sum of Q ln(eps + Q / (P + eps)), with both totals taken out of the logarithm."""
+    p, q = saliency.mass, density.mass
+    ratio, weighted = q.total / p.total, 0.0
+    for predicted, human, work in _chunks(p.values, q.values):
+        np.add(predicted, epsilon * p.total, out=work)
+        np.divide(human, work, out=work)
+        work += epsilon * ratio
+        weighted += float(human @ np.log(work, out=work))
+    return weighted / q.total - math.log(ratio)
 
 
 def emd(saliency: PreparedMap, density: PreparedMap) -> float:
@@ -45,8 +52,8 @@ def emd_grids(saliency: PreparedMap, density: PreparedMap) -> tuple[Array, Array
     """Both maps on the benchmark's coarse grid, each with sum 1."""
     height, width = density.shape
     grid = math.ceil(height / _EMD_CELL), math.ceil(width / _EMD_CELL)
-    source = resize(saliency.mass.reshape(saliency.shape), grid)
-    target = resize(density.mass.reshape(density.shape), grid, scale=1 / _EMD_CELL)
+    source = resize(saliency.mass.values.reshape(saliency.shape), grid)
+    target = resize(density.mass.values.reshape(density.shape), grid, scale=1 / _EMD_CELL)
     return source / source.sum(), target / target.sum()
 
 

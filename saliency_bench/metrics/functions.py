@@ -106,7 +106,7 @@ def ig(density: object, fixations: object, baseline: object) -> float:
     """
     predicted, base = _pair(to_density(as_plane(density)), to_density(as_plane(baseline)))
     pixels = _pixels(fixations, predicted.shape, distinct=False)
-    return location.information_gain(predicted, pixels, base.mass[pixels])
+    return location.information_gain(predicted, pixels, base.at(pixels))
 
 
 def _prepared(values: object) -> PreparedMap:

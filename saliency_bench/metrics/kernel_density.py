@@ -7,14 +7,14 @@ import numpy as np
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.fixations import Fixations
-from saliency_bench.imaging.blur import gaussian_filter
+from saliency_bench.imaging.blur import blur, blur_at_points, blur_points
 
 _GRID = 256
+_SQUARE = (_GRID, _GRID)
 _BANDWIDTHS = (0.01, 0.014, 0.02, 0.028, 0.04, 0.056, 0.08, 0.113, 0.16, 0.226, 0.32)
 _UNIFORM_SHARES = (1e-4, 1e-3, 0.003, 0.01, 0.03, 0.1, 0.3, 0.9)
 _GOLD_WIDTHS = (0.35, 0.5, 0.7, 1.0, 1.4, 2.0)
 _GOLD_BASELINE_SHARES = (0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
-_PAIRS_AT_ONCE = 2_000_000
 
 Images = Mapping[str, tuple[Fixations, Shape]]
 
@@ -28,12 +28,9 @@ class CenterBiasBaseline:
 
     def __init__(self, images: Images, choice: tuple[float, float] | None = None) -> None:
         self._images = images
-        self._cells = {
-            name: (_cell(points.y, shape[0]), _cell(points.x, shape[1]))
-            for name, (points, shape) in images.items()
-        }
-        flat = np.concatenate([y * _GRID + x for y, x in self._cells.values()])
-        self._counts = np.bincount(flat, minlength=_GRID**2).reshape(_GRID, _GRID).astype(float)
+        self._cells = {name: _on_grid(*image) for name, image in images.items()}
+        flat = np.concatenate([cells.pixels(_SQUARE) for cells in self._cells.values()])
+        self._counts = np.bincount(flat, minlength=_GRID**2).reshape(_SQUARE)
         self._total = len(flat)
         self._smoothed = lru_cache(maxsize=1)(self._smooth)
         self.bandwidth, self.uniform_share = choice or self._cross_validate()
@@ -46,22 +43,20 @@ class CenterBiasBaseline:
 
     def grid(self, name: str) -> Array:
         """The whole estimate for an image, relative to a uniform one."""
-        y, x = self._cells.get(name, (np.empty(0, np.intp),) * 2)
-        kernel = _kernel_matrix(_GRID, self.bandwidth * _GRID)
-        others = np.maximum(self._smoothed(self.bandwidth) - kernel[y].T @ kernel[x], 0)
-        relative: Array = others * (_GRID**2 / (self._total - len(y)))
+        cells = self._cells[name]
+        own = blur_points(cells, _SQUARE, self.bandwidth * _GRID, mirror=True)
+        others = np.maximum(self._smoothed(self.bandwidth) - own, 0)
+        relative: Array = others * (_GRID**2 / (self._total - len(cells)))
         return self.uniform_share + (1 - self.uniform_share) * relative
 
     def _smooth(self, bandwidth: float) -> Array:
-        kernel = _kernel_matrix(_GRID, bandwidth * _GRID)
-        return np.asarray(kernel @ self._counts @ kernel)
+        return blur(self._counts, bandwidth * _GRID, "mirror")
 
     def _relative_to_uniform(self, name: str, bandwidth: float) -> Array:
-        y, x = self._cells[name]
-        kernel = _kernel_matrix(_GRID, bandwidth * _GRID)
-        own = _kernel_sums(kernel, kernel, y, x)
-        others: Array = np.maximum(self._smoothed(bandwidth)[y, x] - own, 0)
-        return others * (_GRID**2 / (self._total - len(y)))
+        cells = self._cells[name]
+        own = blur_at_points(cells, _SQUARE, bandwidth * _GRID)
+        others: Array = np.maximum(self._smoothed(bandwidth).take(cells.pixels(_SQUARE)) - own, 0)
+        return others * (_GRID**2 / (self._total - len(cells)))
 
     def _cross_validate(self) -> tuple[float, float]:
         likelihood = {}
@@ -95,33 +90,16 @@ def gold_standard_gains(
 
 def _from_other_observers(points: Fixations, shape: Shape, sigma: float) -> Array:
     assert points.subject is not None
-    y, x = np.divmod(points.pixels(shape), shape[1])
-    vertical, horizontal = (_kernel_matrix(side, float(sigma)) for side in shape)
-    everyone = _kernel_sums(vertical, horizontal, y, x)
+    everyone = blur_at_points(points, shape, sigma)
     estimate = np.full(len(points), np.nan)
     for observer in np.unique(points.subject):
         own = points.subject == observer
         if not own.all():
-            own_part = _kernel_sums(vertical, horizontal, y[own], x[own])
+            own_part = blur_at_points(points[own], shape, sigma)
             estimate[own] = np.maximum(everyone[own] - own_part, 0) / np.sum(~own)
     return estimate
 
 
-def _kernel_sums(vertical: Array, horizontal: Array, y: Array, x: Array) -> Array:
-    """At each point, the sum of the separable kernels around all of them."""
-    if len(y) ** 2 > min(_PAIRS_AT_ONCE, len(vertical) * len(horizontal) * 4):
-        counts = np.zeros((len(vertical), len(horizontal)))
-        np.add.at(counts, (y, x), 1)
-        sums: Array = (vertical @ counts @ horizontal)[y, x]
-        return sums
-    return np.asarray(np.einsum("ij,ij->j", vertical[y][:, y], horizontal[x][:, x]))
-
-
-@lru_cache(maxsize=16)
-def _kernel_matrix(length: int, sigma: float) -> Array:
-    return gaussian_filter(length, sigma, "mirror", None).down(np.eye(length))
-
-
-def _cell(coordinates: Array, side: int) -> Array:
-    cells: Array = ((np.floor(coordinates) + 0.5) * (_GRID / side)).astype(np.intp)
-    return cells
+def _on_grid(points: Fixations, shape: Shape) -> Fixations:
+    y, x = np.divmod(points.pixels(shape), shape[1])
+    return Fixations((x + 0.5) * (_GRID / shape[1]), (y + 0.5) * (_GRID / shape[0]))

@@ -5,11 +5,13 @@ The three AUCs of the MATLAB benchmark are sampled there; here each is its exact
 
 import math
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
 from saliency_bench.core.arrays import Array
-from saliency_bench.metrics.prepared import PreparedMap, Ranks
+from saliency_bench.metrics.prepared import PreparedMap
+from saliency_bench.metrics.ranks import Ranks
 
 _INNER_THRESHOLDS = np.arange(9, 0, -1) / 10
 # Closer to a threshold than this is on it: more than the rounding of a single-precision rescale,
@@ -36,27 +38,24 @@ class _NegativeRanks:
             if negatives.own is not None:
                 self._own = Ranks(saliency.at(negatives.own))
 
-    def share_below(self, levels: Array, *, or_equal: bool = False) -> Array:
-        below, total = self._pool.below(levels, or_equal=or_equal), self._pool.total
+    def shares_around(self, levels: Array) -> Array:
+        counts, total = self._pool.around(levels), self._pool.total
         if self._own is not None:
-            below, total = (
-                below - self._own.below(levels, or_equal=or_equal),
-                total - self._own.total,
-            )
-        return below / total
+            counts, total = counts - self._own.around(levels), total - self._own.total
+        return counts / total
 
 
 def nss(saliency: PreparedMap, pixels: Array, ddof: int) -> float:
     if saliency.constant:
         return 0.0
     deviation = math.sqrt(saliency.scatter / (saliency.size - ddof))
-    return float(saliency.excess[pixels].mean() - 1 / saliency.size) / deviation
+    values, total = saliency.excess
+    return float(values[pixels].mean() / total - 1 / saliency.size) / deviation
 
 
 def rank_auc(saliency: PreparedMap, pixels: Array, negatives: Negatives | None = None) -> float:
     """The share of (fixation, negative) pairs that the fixation wins; ties count half."""
-    values, ranks = saliency.at(pixels), _NegativeRanks(saliency, negatives)
-    return float(np.mean(ranks.share_below(values) + ranks.share_below(values, or_equal=True)) / 2)
+    return float(_NegativeRanks(saliency, negatives).shares_around(saliency.at(pixels)).mean())
 
 
 def threshold_auc(
@@ -69,14 +68,12 @@ def threshold_auc(
     """
     if saliency.constant:
         return 0.5
-    fixated, others = Ranks(saliency.at(pixels)), _NegativeRanks(saliency, negatives)
-
-    def area(nudge: float) -> float:
-        thresholds = np.r_[1 - _TIE, _INNER_THRESHOLDS + nudge]
-        levels = saliency.low + (saliency.high - saliency.low) * thresholds
-        return _area(1 - others.share_below(levels), 1 - fixated.below(levels) / len(pixels))
-
-    return (area(-_TIE) + area(_TIE)) / 2 if saliency.low > 0 else area(-_TIE)
+    nudges = (-_TIE, _TIE) if saliency.low > 0 else (-_TIE,)
+    thresholds = np.array([np.r_[1 - _TIE, _INNER_THRESHOLDS + nudge] for nudge in nudges])
+    levels = saliency.low + (saliency.high - saliency.low) * thresholds
+    false_alarms = 1 - _NegativeRanks(saliency, negatives).shares_around(levels)[0]
+    hits = 1 - np.sort(saliency.at(pixels)).searchsorted(levels) / len(pixels)
+    return fmean(map(_area, false_alarms, hits))
 
 
 def judd_auc(saliency: PreparedMap, pixels: Array) -> float:
@@ -86,9 +83,9 @@ def judd_auc(saliency: PreparedMap, pixels: Array) -> float:
     if saliency.constant or count == saliency.size:
         return 0.5
     first, past = np.searchsorted(values, values), np.searchsorted(values, values, "right")
-    at_most = saliency.ranks.below(values, or_equal=True)
+    below, at_most = saliency.ranks.around(values)
     unfixated_above = (saliency.size - at_most) - (count - past)
-    unfixated_tied = at_most - saliency.ranks.below(values) - (past - first)
+    unfixated_tied = at_most - below - (past - first)
     # In a random order of tied pixels, k fixated ones cut the others into k + 1 equal parts.
     above = unfixated_above + unfixated_tied * (past - np.arange(count)) / (past - first + 1)
     return _area(above[::-1] / (saliency.size - count), np.arange(1, count + 1) / count)
@@ -96,8 +93,9 @@ def judd_auc(saliency: PreparedMap, pixels: Array) -> float:
 
 def information_gain(density: PreparedMap, pixels: Array, baseline: Array) -> float:
     """Bits per fixation over a baseline, which is given as its probability at each one."""
+    values, total = density.mass
     with np.errstate(divide="ignore"):
-        return float(np.mean(np.log2(density.mass[pixels]) - np.log2(baseline)))
+        return float(np.mean(np.log2(values[pixels] / total) - np.log2(baseline)))
 
 
 def _area(false_alarms: Array, hits: Array) -> float:

@@ -1,43 +1,23 @@
 """A map with the statistics that its metrics share, each computed once."""
 
+from typing import NamedTuple
+
 import numpy as np
-from PIL import Image
 
 from saliency_bench.core.arrays import Array, shape_of
 from saliency_bench.core.lazy import lazy
+from saliency_bench.metrics.ranks import Ranks
 
 
-class Ranks:
-    """Counts how many of some (weighted) values lie below a level."""
+class Mass(NamedTuple):
+    """Flat, non-negative doubles. Metrics divide by the total, which saves a pass over the map."""
 
-    def __init__(self, values: Array, weights: Array | None = None) -> None:
-        self._running: Array | None = None
-        if values.dtype.kind == "u" and values.dtype.itemsize <= 2:
-            counts = _histogram(values, weights)
-            self._sorted: Array = np.flatnonzero(counts)
-            self._running = np.concatenate([[0], np.cumsum(counts[self._sorted])])
-        elif weights is None:
-            self._sorted = np.sort(values, axis=None)
-        else:
-            order = np.argsort(values)
-            self._sorted = values[order]
-            self._running = np.concatenate([[0], np.cumsum(weights[order])])
-        self.total = float(len(self._sorted) if self._running is None else self._running[-1])
-
-    def below(self, levels: Array, *, or_equal: bool = False) -> Array:
-        places = np.searchsorted(self._sorted, levels, "right" if or_equal else "left")
-        return places if self._running is None else self._running[places]
-
-
-def _histogram(values: Array, weights: Array | None) -> Array:
-    if values.dtype == np.uint8 and weights is None and values.size:
-        # Pillow counts bytes in place; bincount would widen each to 64 bits first.
-        return np.array(Image.fromarray(np.atleast_2d(values)).histogram())
-    return np.bincount(values.ravel(), weights)
+    values: Array
+    total: float
 
 
 class PreparedMap:
-    """A finite 2-D map. Nothing derived here depends on its scale."""
+    """A finite 2-D map."""
 
     def __init__(self, values: Array) -> None:
         self.values = values
@@ -54,37 +34,24 @@ class PreparedMap:
         return Ranks(self.values)
 
     @lazy
-    def _excess_and_total(self) -> tuple[Array, float]:
-        if self.constant:
-            return np.full(self.size, 1 / self.size), 0.0
-        flat = self.values.ravel()
-        if self.low == 0 and flat.dtype == np.float64:
-            total = float(flat.sum())
-            return flat * (1 / total), total
-        excess = flat.astype(np.float64)
-        if self.low:
-            excess -= self.low
-        total = float(excess.sum())
-        excess *= 1 / total
-        return excess, total
-
-    @property
-    def excess(self) -> Array:
-        """Flat; the map above its minimum, scaled to sum 1. Uniform if it is constant."""
-        return self._excess_and_total[0]
+    def excess(self) -> Mass:
+        """The map above its minimum; uniform if it is constant."""
+        return Mass(np.ones(self.size), self.size) if self.constant else self._above(self.low)
 
     @lazy
-    def mass(self) -> Array:
-        """Flat; the map scaled to sum 1, after a shift up to 0 if it has negative values."""
-        excess, total = self._excess_and_total
-        if self.low <= 0 or self.constant:
-            return excess
-        mass: Array = np.multiply(
-            self.values.ravel(), 1 / (total + self.low * self.size), dtype=np.float64
-        )
-        return mass
+    def mass(self) -> Mass:
+        """The map itself, after a shift up to 0 if it has negative values."""
+        return self.excess if self.low <= 0 or self.constant else self._above(0)
 
     @lazy
     def scatter(self) -> float:
-        """The sum of squared deviations of `excess` from its mean."""
-        return float(self.excess @ self.excess) - 1 / self.size
+        """The sum of squared deviations from the mean, once `excess` sums to 1."""
+        values, total = self.excess
+        return float(values @ values) / total**2 - 1 / self.size
+
+    def _above(self, floor: float) -> Mass:
+        flat, span = self.values.ravel(), self.high - floor
+        flat = np.subtract(flat, floor, dtype=np.float64) if floor else np.asarray(flat, np.float64)
+        if not 1e-50 < span < 1e50:  # Squares would leave the range of doubles.
+            flat = flat / span
+        return Mass(flat, float(flat.sum()))
