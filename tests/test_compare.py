@@ -63,7 +63,9 @@ def test_built_in_models_score_as_they_did(bench, baseline):
     folder = DATA / "baselines" / baseline
     bench(*(folder / "command.txt").read_text().split()[1:], "--out", "new")
     # Other CPUs round differently, which moves a thresholded AUC by a whole fixation at a time.
-    loose = [f"--tolerance={metric}=0.02" for metric in ("auc_borji", "sauc", "auc_judd")]
+    loose = [
+        f"--tolerance={metric}=0.02" for metric in sb.Result.load(folder).metrics if "auc" in metric
+    ]
     bench("compare", folder, "new", "--tolerance=0.005", *loose)
 
 
