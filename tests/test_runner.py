@@ -1,8 +1,10 @@
 """Running models: results, the cache, overlap and folds, and the human rows."""
 
+import gc
 import json
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -292,3 +294,29 @@ def test_commands_import_only_what_they_need(study, monkeypatch, command, unwant
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in imported
     assert imported & unwanted == set()
+
+
+@pytest.mark.parametrize("kind", ["map", "density", "converted", "human-one"])
+def test_memory_does_not_grow_with_the_images(tmp_path, kind):
+    shape = (300, 400)
+    study = make_study(tmp_path / "s", ids=list(map(str, range(16))), shape=shape)
+
+    def brightness(image):
+        return image[..., 0] + 1.0
+
+    brightness.output = kind
+    model = kind if kind == "human-one" else brightness
+    options = {"jobs": 1, "cache": False, "convert": kind == "converted"}
+
+    def peak(limit):
+        tracemalloc.start()
+        gc.disable()  # A reference cycle holds its maps for hundreds of images.
+        try:
+            sb.evaluate(model, study.folder, limit=limit, **options)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            gc.enable()
+            tracemalloc.stop()
+
+    peak(1)  # Imports and filters.
+    assert peak(16) - peak(4) < 4 * np.zeros(shape).nbytes

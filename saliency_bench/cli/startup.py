@@ -1,6 +1,5 @@
 """Process-wide settings that suit the command, and that a library must not impose."""
 
-import gc
 import os
 import sys
 from functools import cache
@@ -28,5 +27,3 @@ def prepare_process() -> None:
     sys.meta_path.insert(0, _WithoutPotExtras)
     # Idle BLAS threads would spin for a tenth of a second on each core before they sleep.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
-    # Imports make many objects and little garbage.
-    gc.set_threshold(20_000)

@@ -73,15 +73,14 @@ class DensitySource(Wrapped):
         if prediction.values.min() == prediction.values.max():
             return score_as_map(prediction, truth, metrics)
         maps: dict[Derived, PreparedMap] = {"density": PreparedMap(prediction.values)}
-
-        def derived(kind: Derived) -> PreparedMap:
-            if kind not in maps:
-                basis = derived("expected" if kind == "sim" else "density").values
-                maps[kind] = PreparedMap(self._derive(kind, basis))
-            return maps[kind]
-
-        scores = {metric.name: metric.compute(derived(metric.derived), truth) for metric in metrics}
+        scores = {m.name: m.compute(self._map_for(m.derived, maps), truth) for m in metrics}
         return Scored(scores, prediction.events, prediction.reads)
+
+    def _map_for(self, kind: Derived, known: dict[Derived, PreparedMap]) -> PreparedMap:
+        if kind not in known:
+            basis = self._map_for("expected" if kind == "sim" else "density", known)
+            known[kind] = PreparedMap(self._derive(kind, basis.values))
+        return known[kind]
 
     def _derive(self, kind: Derived, basis: Array) -> Array:
         sigma = self._ground.sigma or 0.0
