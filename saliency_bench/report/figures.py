@@ -101,9 +101,11 @@ def models_figure(
             for place, entry in enumerate(entries):
                 colour, marker = _STYLES[0] if entry.competes else ("#666666", "D")
                 if estimate := statistics.estimate(entry.label, metric):
-                    axes.plot(estimate.mean, place, marker, color=colour)
-                    if estimate.low is not None:
-                        axes.hlines(place, estimate.low, estimate.high, colour)
+                    axes.plot(estimate.mean, place, marker, color=colour, markersize=2.4)
+                    if estimate.low is not None and estimate.high is not None:
+                        # A tall band, since a line would often hide behind the marker.
+                        width = estimate.high - estimate.low
+                        axes.barh(place, width, 0.6, estimate.low, color=colour, alpha=0.35)
             if dashed and metric in dashed.scores:
                 axes.axvline(dashed.scores[metric].mean(), color=_STYLES[1][0], linestyle="--")
             _finish_panel(axes, board.metrics[metric], labels)
@@ -153,6 +155,7 @@ def _finish_panel(axes: Any, metric: Mapping[str, Any], labels: Sequence[str]) -
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+    axes.use_sticky_edges = False
     axes.margins(x=0.1)
     axes.grid(True)
     axes.set_axisbelow(True)

@@ -63,7 +63,8 @@ def gap_tables(name: str, board: Board, gaps: Sequence[Gap]) -> list[Table]:
         return []
     method = (
         f"Paired t-tests over {len(board.images)} images; p is corrected by Holm's method for all "
-        f"{len(gaps)} comparisons of these rows, and is bold below 0.05."
+        f"{len(gaps)} comparisons of these rows, and is bold below 0.05. "
+        "The intervals are not corrected."
     )
     columns = [Column(text) for text in ("Metric", "Model", "Against", "Difference", "p")]
 
