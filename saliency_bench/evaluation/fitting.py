@@ -110,7 +110,11 @@ def fit_into(
 
 
 def fitted_on(
-    spec: ModelSpec, ground: GroundTruth, stimuli: Sequence[Stimulus], runtime: Runtime, part: str
+    spec: ModelSpec,
+    ground: GroundTruth,
+    stimuli: Sequence[Stimulus],
+    runtime: Runtime,
+    part: str | None,
 ) -> ModelSpec:
     """The model fitted on some images; kept in the cache folder, so that a job can resume."""
     model = _trainable(spec)

@@ -225,7 +225,9 @@ def _own_ensemble(laboratory: Laboratory, ground: GroundTruth) -> ModelSpec:
     # A limited run is a quick look, so its bank is limited too.
     stimuli = ground.dataset.select(limit=laboratory.limit and max(laboratory.limit, 3))
     spec = resolve_model("iseel", {"n": 1710, "alpha": 9})
-    return fitted_on(spec, ground, stimuli, laboratory.runtime, f"{len(stimuli)} images")
+    return fitted_on(
+        spec, ground, stimuli, laboratory.runtime, "a part" if laboratory.limit else None
+    )
 
 
 def _name(ground: GroundTruth) -> str:

@@ -35,11 +35,11 @@ def _levels(plane: Array, depth: type[np.uint8] | type[np.uint16]) -> Array:
 
 
 def overlay(pixels: Array, plane: Array) -> Image.Image:
-    """The map in colour over a dimmed grey copy of its image."""
+    """The map in colour over a dimmed copy of its image, with just enough colour left to tell."""
     from matplotlib import colormaps
 
     heat = unit(plane)
     opacity = 0.15 + 0.6 * np.sqrt(heat)[..., None]
     colours = colormaps["inferno"](heat, bytes=True)[..., :3]
-    grey = 0.85 * pixels.mean(axis=2, keepdims=True)
-    return Image.fromarray(np.rint(opacity * colours + (1 - opacity) * grey).astype(np.uint8))
+    faded = 0.5 * pixels.mean(axis=2, keepdims=True) + 0.35 * pixels
+    return Image.fromarray(np.rint(opacity * colours + (1 - opacity) * faded).astype(np.uint8))

@@ -69,6 +69,8 @@ def _canvas(drawing: Drawing, height: float, footer: str) -> Iterator[Figure]:
 
 def headline_metrics(board: Board) -> list[str]:
     """The paper's three, or others where the data allow none of them."""
+    if len(board.metrics) <= 3:
+        return list(board.metrics)
     preferred: list[str] = [
         name for name in ("sauc", "sim", "nss", "cc", "kl") if name in board.metrics
     ]

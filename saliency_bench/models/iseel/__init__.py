@@ -1,5 +1,6 @@
 """iSEEL: an ensemble of extreme learning machines, each trained on one similar scene."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -79,7 +80,9 @@ class Iseel(TrainableModel):
 
     def _retrieve(self, nearest_first: Array) -> Array:
         if self.retrieval == "random":
-            order = np.random.RandomState(self.seed).permutation(len(nearest_first))
+            # Each image gets its own draw; one draw for all would pick the same ranks.
+            stream = np.random.RandomState([self.seed, zlib.crc32(nearest_first[0].tobytes())])
+            order = stream.permutation(len(nearest_first))
             return nearest_first[order[: self.n]]
         return nearest_first[: self.n] if self.retrieval == "nearest" else nearest_first[-self.n :]
 
