@@ -4,6 +4,7 @@ import compileall
 import os
 import resource
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -18,6 +19,14 @@ from saliency_bench.datasets.osie import OSIE
 DATA_DIR = settings.data_dir()
 # As pip does on installing, and has done for the baselines.
 compileall.compile_dir(Path(sb.__file__).parent, quiet=1)
+
+# A child inherits its parent's peak memory, so a small process stands between it and pytest.
+LAUNCHER = """
+import os, sys
+_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print("peak", usage.ru_maxrss)
+sys.exit(status != 0)
+"""
 
 
 def cpu_seconds():
@@ -42,14 +51,12 @@ def pysaliency():
 
 def run(command, cache=None):
     """Run a command, by default with a cold cache. Returns its output and peak memory in MB."""
-    with tempfile.TemporaryDirectory() as cold, tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryDirectory() as cold:
         folders = {"SALIENCY_BENCH_CACHE": str(cache or cold), "SALIENCY_BENCH_DATA": str(DATA_DIR)}
-        process = subprocess.Popen(list(map(str, command)), stdout=output, env=os.environ | folders)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        assert process.returncode == 0
-        output.seek(0)
-        return output.read(), usage.ru_maxrss // 1024
+        words = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+        output = subprocess.check_output(words, text=True, env=os.environ | folders)
+    output, _, kilobytes = output.rpartition("peak ")
+    return output, int(kilobytes) // 1024
 
 
 def pytest_terminal_summary(terminalreporter, config):

@@ -80,7 +80,7 @@ class Cache:
         content = json.dumps(header).encode() + b"\n" + payload.getvalue()
         write_atomically(self._path(key), _checksum(content) + content)
         self._written_since_trim += len(content)
-        if self._written_since_trim > self.limit_bytes / 10:
+        if self._written_since_trim > self.limit_bytes / 50:
             self.trim()
 
     def remember(self, key: object, compute: Callable[[], _Value]) -> _Value:
@@ -90,6 +90,10 @@ class Cache:
         if found is None:
             self.put(key, value)
         return value
+
+    def expect_other_writers(self) -> None:
+        """Workers store through their own copies, so `finish` must not skip its scan."""
+        self._written_since_trim += self.limit_bytes // 500
 
     def finish(self) -> None:
         """Enforce the cap after a job, unless it stored too little to be worth the scan."""

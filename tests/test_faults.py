@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import saliency_bench as sb
+from saliency_bench.execution import Executor
 from tests import layouts
 from tests.support import BENCH, make_study, start_until, write_files, write_plugin, zipped
 
@@ -43,6 +44,18 @@ class Learner(sb.TrainableModel):
 
         return {"mean": np.mean(list(runtime.map(feature, examples, "Fitting")), axis=0)}
 """
+
+
+IN_PROCESSES = [
+    sys.executable,
+    "-c",
+    "from saliency_bench import cli; from saliency_bench.evaluation import runner; "
+    "runner.PIXELS_WORTH_PROCESSES = 0; cli.main()",
+]
+
+
+def some_are_cached():
+    return len(list(Path("cache/entries").glob("*/[!.]*"))) >= 2
 
 
 def calls():
@@ -93,10 +106,12 @@ def test_an_interrupted_command_resumes(bench, study, monkeypatch, name, command
 
 @posix_only
 @SIGNALS
-def test_an_interrupted_score_resumes(bench, tmp_path, name):
-    study = make_study(tmp_path / "s", ids=map(str, range(60)), shape=(400, 600))
-    words = "score", study.maps_folder, "-d", study.folder, "--jobs", 1, "--out", "out"
-    interrupt([*BENCH, *words], name, lambda: len(list(Path("cache/entries").glob("*/[!.]*"))) >= 2)
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_an_interrupted_score_resumes(bench, tmp_path, name, jobs):
+    study = make_study(tmp_path / "s", ids=map(str, range(100)), shape=(400, 600))
+    words = "score", study.maps_folder, "-d", study.folder, "--jobs", jobs, "--out", "out"
+    # A worker that outlived the command would hold its pipes open, and this would time out.
+    interrupt([*IN_PROCESSES, *words], name, some_are_cached)
     assert files_in("out") == {}
     bench(*words)
     assert (
@@ -246,3 +261,12 @@ def test_a_cluster_survives_a_killed_worker_and_equals_a_local_run(tmp_path):
             process.kill()
             process.communicate()
     assert sb.Result.load("out").values == sb.evaluate(models, "demo", cache=False).values
+
+
+@posix_only
+def test_a_dead_worker_process_is_named():
+    work = Executor(2).map(
+        lambda n: n if n < 20 else os._exit(1), range(40), "", prefer_processes=True
+    )
+    with pytest.raises(sb.BenchError, match="worker process died"), work as outcomes:
+        list(outcomes)

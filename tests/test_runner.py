@@ -2,6 +2,7 @@
 
 import gc
 import json
+import shutil
 import subprocess
 import sys
 import tracemalloc
@@ -13,7 +14,9 @@ from PIL import Image
 from scipy import ndimage
 
 import saliency_bench as sb
+from saliency_bench import execution
 from saliency_bench.cache import Cache
+from saliency_bench.evaluation import runner
 from saliency_bench.evaluation.folds import assign_folds
 from tests.support import BENCH, make_study, read_rows, save_image, write_plugin
 
@@ -320,3 +323,20 @@ def test_memory_does_not_grow_with_the_images(tmp_path, kind):
 
     peak(1)  # Imports and filters.
     assert peak(16) - peak(4) < 4 * np.zeros(shape).nbytes
+
+
+def test_worker_processes_give_the_same_scores_and_errors(tmp_path, monkeypatch):
+    study = make_study(tmp_path / "s", ids=list(map(str, range(16))))
+    archive = shutil.make_archive("maps", "zip", study.maps_folder)
+    models = [archive, "bms", "center-bias", "human-rest"]
+    in_threads = sb.evaluate(models, study.folder, jobs=2, cache=False, convert=True)
+    pools, process_map = [], execution.process_map
+    monkeypatch.setattr(execution, "process_map", lambda *a: pools.append(1) or process_map(*a))
+    monkeypatch.setattr(runner, "PIXELS_WORTH_PROCESSES", 0)
+    assert sb.evaluate(models, study.folder, jobs=2, convert=True).values == in_threads.values
+    sb.evaluate(lambda image: image[..., 0], study.folder, jobs=2)  # Users' objects stay here.
+    assert len(pools) == 1
+    (study.maps_folder / "7.png").unlink()
+    np.save(study.maps_folder / "7.npy", np.full((64, 96), np.nan))
+    with pytest.raises(sb.BenchError, match=r"7\.npy.*NaN"):
+        sb.evaluate(study.maps_folder, study.folder, ["nss"], jobs=2)

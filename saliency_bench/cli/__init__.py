@@ -8,9 +8,9 @@ import sys
 import typer
 
 from saliency_bench.cli import housekeeping, modelling, publishing, scoring
-from saliency_bench.cli.startup import prepare_process
 from saliency_bench.core import __version__
 from saliency_bench.core.errors import BenchError
+from saliency_bench.core.startup import prepare_process
 
 app = typer.Typer(
     no_args_is_help=True,

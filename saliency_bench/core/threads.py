@@ -39,7 +39,6 @@ def thread_map(
     if not items:
         return
     jobs = min(jobs, len(items))
-    _keep_freed_memory()
     with one_core_per_call(include_torch=split_torch):
         if jobs == 1:
             yield from progress(map(work, items), description, len(items))
@@ -69,6 +68,7 @@ def one_core_per_call(*, include_torch: bool) -> ExitStack:
     """Until the returned context ends. Unsplit sums do not depend on the number of jobs."""
     from threadpoolctl import threadpool_limits
 
+    _keep_freed_memory()
     undo = ExitStack()
     if include_torch and (torch := sys.modules.get("torch")):
         undo.callback(torch.set_num_threads, torch.get_num_threads())

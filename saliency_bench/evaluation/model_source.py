@@ -10,6 +10,7 @@ from saliency_bench.evaluation.source import Source
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.models.base import Training
 from saliency_bench.models.runtime import Runtime
+from saliency_bench.registry.models import BUILT_IN
 
 
 class ModelSource(Source):
@@ -21,6 +22,7 @@ class ModelSource(Source):
         super().__init__(label, models[0].model.output)
         self.models, self._folds = models, folds
         self._overlap = 0
+        self.light = models[0].spec.code_hash == BUILT_IN and not models[0].model.uses_torch
         if caveat := models[0].model.caveat:
             self.notes.append(caveat)
         if tuned_on := models[0].spec.tuned_on:

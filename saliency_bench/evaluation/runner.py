@@ -19,6 +19,8 @@ from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, Metric
 from saliency_bench.registry.plugins import describe
 
 _FAILURES_BEFORE_GIVING_UP = 10
+PIXELS_WORTH_PROCESSES = 200_000_000
+"""A few seconds of scoring, which repay the half second that workers take to start."""
 
 _Task = tuple[Stimulus, dict[int, list[str]]]
 """An image, and for each row that lacks any, the metrics to compute."""
@@ -95,7 +97,10 @@ def score_rows(
     work = _ScoreImage([row.source for row in rows], metrics, ground)
     problems: list[BenchError] = []
     empty = set()
-    with executor.map(work, tasks, "Scoring") as outcomes:
+    processes = _suits_processes(work, tasks)
+    if processes or executor.cluster:
+        cache.expect_other_writers()
+    with executor.map(work, tasks, "Scoring", prefer_processes=processes) as outcomes:
         for (stimulus, _), outcome in zip(tasks, outcomes, strict=True):
             for i, scored in outcome.items():
                 if isinstance(scored, EmptyDensityError):
@@ -115,6 +120,15 @@ def score_rows(
             rows[i].scores[image] = {m.name: scored.scores[m.name] for m in rows[i].metrics}
             rows[i].events.update(scored.events)
     return empty
+
+
+def _suits_processes(work: _ScoreImage, tasks: Sequence[_Task]) -> bool:
+    pixels = sum(math.prod(stimulus.shape) * len(wanted) for stimulus, wanted in tasks)
+    return (
+        pixels >= PIXELS_WORTH_PROCESSES
+        and all(source.light for source in work.sources)
+        and all(BUILT_IN_METRICS.get(name) is metric for name, metric in work.metrics.items())
+    )
 
 
 class _ScoreStore:

@@ -22,6 +22,9 @@ class Scored:
 class Source:
     """Models, folders of maps and human rows."""
 
+    light = True
+    """A copy in each worker process costs little, and behaves like the original."""
+
     def __init__(self, label: str, output: Output = "map") -> None:
         self.label = label
         self.output = output
@@ -62,6 +65,7 @@ class Wrapped(Source):
     def __init__(self, inner: Source) -> None:
         super().__init__(inner.label, inner.output)
         self.inner, self.marks, self.notes = inner, inner.marks, inner.notes
+        self.light = inner.light
 
     def prepare(self, stimuli: Sequence[Stimulus]) -> None:
         self.inner.prepare(stimuli)

@@ -14,6 +14,9 @@ from saliency_bench.models.base import Model
 from saliency_bench.models.trainable import Fitted
 from saliency_bench.registry import plugins
 
+BUILT_IN = "built in"
+"""The code hash of our own models, whose code the release number identifies."""
+
 HUMAN_ROWS = {
     "human-one": "One observer predicts the others (needs observer ids)",
     "human-rest": "The other observers predict one (needs observer ids)",
@@ -72,9 +75,7 @@ def resolve_model(model: object, parameters: Mapping[str, Any] | None = None) ->
     if isinstance(model, str) and text in registered:
         entry = registered[text]
         if plugins.is_built_in(entry):
-            return ModelSpec(
-                text, as_model(plugins.load_entry(entry), parameters), text, "built in"
-            )
+            return ModelSpec(text, as_model(plugins.load_entry(entry), parameters), text, BUILT_IN)
         reads = ReadFiles()
         target, code_hash = plugins.load_from_package(entry, reads)
         return ModelSpec(text, as_model(target, parameters), text, code_hash, reads)
@@ -105,7 +106,7 @@ def _from_object(target: object, parameters: Mapping[str, Any]) -> ModelSpec:
     model = as_model(target, parameters)
     entry = plugins.entry_points("models").get(model.name)
     if entry and plugins.is_built_in(entry) and plugins.load_entry(entry) is type(model):
-        return ModelSpec(model.name, model, model.name, "built in")
+        return ModelSpec(model.name, model, model.name, BUILT_IN)
     return ModelSpec(model.name or getattr(target, "__name__", type(target).__name__), model)
 
 

@@ -1,4 +1,4 @@
-"""Process-wide settings that suit the command, and that a library must not impose."""
+"""Process-wide settings for the command and its workers, which a library must not impose."""
 
 import os
 import sys
