@@ -40,7 +40,7 @@ def test_700_maps(request, benchmark, command, maps, kind, tool):
     benchmark.group = f"700 OSIE maps, {kind}, CPU time"
     ours = [*BENCH, "score", maps / kind, *SCORE, "--jobs", 1]
     if tool == "bench":
-        assert json.loads(command(ours, rounds=3))["dataset"]["images"] == 700
+        assert json.loads(command(ours, rounds=5))["dataset"]["images"] == 700
         return
     theirs = command(
         [*request.getfixturevalue("pysaliency"), "score", maps / kind, DATA_DIR / "osie"]
@@ -49,13 +49,15 @@ def test_700_maps(request, benchmark, command, maps, kind, tool):
     assert json.loads(run(ours)[0])["summary"][kind] == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.benchmark(group="jobs, wall time")
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_jobs(command, maps, jobs):
-    output = command(
-        [*BENCH, "score", maps / "png", maps / "npy", "-d", "osie", "--jobs", jobs], rounds=2
-    )
-    assert "700 images" in output
+@pytest.mark.parametrize("folders", [2, 8])
+def test_jobs(benchmark, command, maps, tmp_path, folders, jobs):
+    benchmark.group = f"{folders} folders of 700 maps, protocol mit, wall time"
+    links = [tmp_path / str(number) for number in range(folders)]
+    for number, link in enumerate(links):
+        link.symlink_to(maps / ("png", "npy")[number % 2])
+    words = "score", *links, "-d", "osie", "--jobs", jobs, "--json"
+    assert len(json.loads(command([*BENCH, *words], rounds=2))["summary"]) == folders
 
 
 @pytest.mark.benchmark(group="start-up, wall time")
@@ -96,7 +98,7 @@ def test_emd(benchmark, osie, shape, solver):
         if solver == "ot.emd2"
         else lambda source, target: transport_cost(source - target)
     )
-    costs = benchmark.pedantic(lambda: [solve(*pair) for pair in grids], rounds=2)
+    costs = benchmark.pedantic(lambda: [solve(*pair) for pair in grids], rounds=3)
     assert costs == pytest.approx(ours, abs=1e-7)
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -78,7 +79,7 @@ def _read_columns(
             row += [""] * (width - len(row))
             lines.append(header_line + reader.line_num)
             for append, place in fill:
-                append(row[place])
+                append(sys.intern(row[place]))  # Names repeat, and so do most coordinates.
     except csv.Error as error:
         raise BenchError(f"{path}, line {header_line + reader.line_num}: {error}") from None
     if not lines:
