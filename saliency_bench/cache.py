@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from saliency_bench.core import __version__, settings
-from saliency_bench.core.files import digest, file_digest, write_atomically
+from saliency_bench.core.files import digest, path_digest, write_atomically
 
 Reads = Mapping[str, str]
 """Files that a value was computed from, as path to SHA-256, where the key cannot know them."""
@@ -125,7 +125,7 @@ class Cache:
 
     def _hash_of(self, name: str) -> str:
         if name not in self._file_hashes:
-            self._file_hashes[name] = file_digest(Path(name)) if Path(name).is_file() else ""
+            self._file_hashes[name] = path_digest(Path(name))
         return self._file_hashes[name]
 
 

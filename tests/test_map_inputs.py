@@ -223,3 +223,38 @@ def test_an_edited_map_is_scored_again(study):
     before = scores(study.maps_folder, study, metrics=["nss"])
     save_image(study.maps_folder / "007.png", 255 - study.maps["007"])
     assert scores(study.maps_folder, study, metrics=["nss"])[0] == pytest.approx(-before[0])
+
+
+def test_a_badly_normalised_log_density_is_refused(study):
+    for id, plane in study.maps.items():
+        (study.maps_folder / f"{id}.png").unlink()
+        logs = np.log((plane + 1.0) / (plane + 1.0).sum())
+        np.save(study.maps_folder / f"{id}.npy", logs + 0.002 * (id == "d"))
+    with pytest.raises(sb.BenchError, match=r"d\.npy: it looks like a log density"):
+        scores(study.maps_folder, study)
+
+
+def test_stimuli_beside_their_maps_are_not_scored_in_their_place(study):
+    expected = scores(study.maps_folder, study)
+    for id, plane in study.maps.items():
+        save_image(study.maps_folder / "overlays" / f"{id}.jpg", plane)
+    np.testing.assert_array_equal(scores(study.maps_folder, study), expected)
+    for id, plane in study.maps.items():
+        save_image(study.maps_folder / f"{id}_map.png", plane)
+    with pytest.raises(sb.BenchError, match="several sets"):
+        scores(study.maps_folder, study)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp437"])
+def test_accents_in_an_archive_that_does_not_declare_its_encoding(tmp_path, encoding):
+    study, name = make_study(tmp_path / "s", ids=["café"]), "café".encode(encoding)
+    content = zipped({"?" * len(name) + ".png": encoded(study.maps["café"], "PNG")})
+    Path("a.zip").write_bytes(content.replace(b"?" * len(name) + b".png", name + b".png"))
+    np.testing.assert_array_equal(scores("a.zip", study), scores(study.maps_folder, study))
+
+
+def test_lossy_webp_is_grey(study):
+    for id, plane in study.maps.items():
+        save_image(Path("webp", f"{id}.webp"), plane)
+    ours, clean = (scores(maps, study, metrics=["cc"]) for maps in ("webp", study.maps_folder))
+    np.testing.assert_allclose(ours, clean, atol=0.01)

@@ -27,6 +27,7 @@ TABLES = {
     "quoted decimal commas": each_row(
         lambda r: ",".join(f'"{c.replace(".", ",")}"' for c in r.split(","))
     ),
+    "numpy header": lambda t: "# " + t,
     "tabs": lambda t: t.replace(",", "\t"),
     "bom and crlf": lambda t: "\ufeff" + t.replace("\n", "\r\n"),
     "old mac": lambda t: t.replace("\n", "\r"),
@@ -223,3 +224,31 @@ def test_an_exif_rotation_must_be_decided(study):
 
 def test_the_example_in_the_repository_runs(bench):
     assert "simulated" in bench("run", "-m", "gaussian", "-d", ROOT / "datasets" / "example").out
+
+
+def test_log_densities_are_the_same_ground_truth(study):
+    def scores(transform):
+        (study.folder / "densities").mkdir(exist_ok=True)
+        for id, plane in study.maps.items():
+            np.save(study.folder / "densities" / id, transform((plane + 1.0) / (plane + 1.0).sum()))
+        return sb.evaluate("gaussian", study.folder).summary().to_numpy()
+
+    np.testing.assert_allclose(scores(np.log), scores(np.array), atol=1e-9)
+    with pytest.raises(sb.BenchError, match=r"007\.npy.*natural-log density"):
+        scores(np.log2)
+
+
+def test_one_image_in_fractions_is_refused(study):
+    study.write_table(
+        [(i, s, x / 96, y / 64) if i == "d" else (i, s, x, y) for i, s, x, y in study.rows]
+    )
+    with pytest.raises(sb.BenchError, match="coordinates of d lie within"):
+        sb.load_dataset(study.folder)
+
+
+def test_a_missing_observer_is_no_observer(study):
+    study.table.write_text(study.table.read_text().replace(",s1,", ",NA,", 1))
+    assert not sb.load_dataset(study.folder).has_observers
+    study.table.write_text("image,x,y,subject\nd,5,6,a\nd,7,8")
+    with pytest.raises(sb.BenchError, match="line 3: it has 3 fields"):
+        sb.load_dataset(study.folder)

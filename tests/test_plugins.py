@@ -146,3 +146,13 @@ def test_predict_never_replaces_an_image_or_one_map_with_another(bench, study):
         "same file"
         in bench("predict", "-m", "gaussian", images, study.maps_folder, "--out", "out", code=2).err
     )
+
+
+def test_predict_replaces_its_own_maps_but_no_other_image(bench):
+    pixels = np.zeros((20, 30, 3), np.uint8)
+    command = "predict", "-m", "gaussian", save_image(Path("p/a.jpg"), pixels), "--out", "p"
+    bench(*command)
+    bench(*command)
+    before = save_image(Path("p/a.png"), pixels).read_bytes()
+    assert "would replace images" in bench(*command, code=2).err
+    assert Path("p/a.png").read_bytes() == before

@@ -13,6 +13,9 @@ MAX_MEMBER_BYTES = 10**9
 
 def open_zip(path: Path) -> zipfile.ZipFile:
     try:
+        # macOS and Linux write UTF-8 names without saying so.
+        return zipfile.ZipFile(path, metadata_encoding="utf-8")
+    except UnicodeDecodeError:
         return zipfile.ZipFile(path)
     except zipfile.BadZipFile:
         raise BenchError(f"{path} is truncated or not a zip archive.") from None

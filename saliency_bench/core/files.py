@@ -26,6 +26,16 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
         return hashlib.file_digest(file, algorithm).hexdigest()
 
 
+def path_digest(path: Path) -> str:
+    """Of a file's content or the names in a folder; empty for anything else."""
+    if path.is_dir():
+        return digest(sorted(p.name for p in path.iterdir() if not p.name.startswith((".", "__"))))
+    if not path.is_file():
+        return ""
+    status = path.stat()  # A plug-in may name its whole training set, which is too big to read.
+    return digest(status.st_size, status.st_mtime_ns) if status.st_size > 2e9 else file_digest(path)
+
+
 def is_junk(relative: PurePath) -> bool:
     """Whether an operating system, not the user, left this in a folder or archive."""
     return any(part.startswith(".") or part.lower() in _JUNK for part in relative.parts)

@@ -18,6 +18,7 @@ from saliency_bench.imaging.read import IMAGE_SUFFIXES
 
 MAX_TABLE_BYTES = 2 * 10**9
 _REQUIRED = ("image", "x", "y")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEADER_WITHIN_LINES = 200
 _EMPTY = {"", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -45,7 +46,8 @@ def read_fixation_table(
 
     # With some ids blank, "the other observers" would be a guess.
     subjects = [name.strip() for name in cells.get("subject", [""])]
-    everything = Fixations(x, y, np.array(subjects) if all(subjects) else None)
+    known = _EMPTY.isdisjoint(name.casefold() for name in set(subjects))
+    everything = Fixations(x, y, np.array(subjects) if known else None)
     images = np.array([positions[name] for name in cells["image"]])
     order = np.argsort(images, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(images[order])) + 1)
@@ -59,14 +61,16 @@ def _read_columns(
 
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise BenchError(f"{path} is larger than the limit of {MAX_TABLE_BYTES // 10**9} GB.")
-    decoded = from_path(path, threshold=9, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    text = io.StringIO(str(decoded or ""), newline=None)
+    decoded = from_path(path, threshold=9, cp_isolation=_ENCODINGS).best()
+    if decoded is None:
+        raise BenchError(f"{path} is not in UTF-8, UTF-16 or Windows-1252; save it as CSV UTF-8.")
+    text = io.StringIO(str(decoded), newline=None)
     header_line, delimiter, header, places = _find_header(path, text, columns)
     reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
     lines: list[int] = []
     cells: dict[str, list[str]] = {role: [] for role in places}
     fill = [(cells[role].append, place) for role, place in places.items()]
-    width, needed = len(header), max(places[role] for role in _REQUIRED) + 1
+    width, needed = len(header), max(places.values()) + 1
     try:
         for row in reader:
             if not "".join(row).strip() or row == header or _is_comment(row):
@@ -118,7 +122,7 @@ def _find_header(
 
 
 def _heading(cell: str) -> str:
-    return re.sub(r"\s*[(\[](px|pixels?)[)\]]$", "", same_text(cell).strip().casefold())
+    return re.sub(r"^#\s*|\s*[(\[](px|pixels?)[)\]]$", "", same_text(cell).strip().casefold())
 
 
 class _ImageFinder:

@@ -72,7 +72,14 @@ def match_files(ids: Sequence[str], names: Sequence[str]) -> Matches:
     most = max(map(len, found.values()))
     contenders = [pattern for pattern in found if len(found[pattern]) > most / 2]
     if most == 0 or _EXACT in contenders:
-        return Matches(found[_EXACT], names, [])
+        # Subfolders, such as one of overlays, are no rivals; files beside the exact names are.
+        taken = {index for files in found[_EXACT].values() for index in files}
+        rivals = [
+            str(p)
+            for p in contenders
+            if not p.lead and taken.isdisjoint(i for files in found[p].values() for i in files)
+        ]
+        return Matches(found[_EXACT], names, [str(_EXACT), *rivals] if rivals else [])
     best = max(contenders, key=lambda pattern: len(found[pattern]))
     rivals = [
         str(p) for p in contenders if any(found[best].get(i) != f for i, f in found[p].items())

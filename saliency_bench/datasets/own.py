@@ -107,9 +107,11 @@ def _read_table(
 ) -> dict[str, Fixations]:
     given = read_fixation_table(path, [s.id for s in stimuli], options.get("columns", {}))
     x, y = (np.concatenate([getattr(points, axis) for points in given.values()]) for axis in "xy")
-    if Fixations(x, y).look_normalised():
+    fractions = [id for id, points in given.items() if len(points) > 2 and points.look_normalised()]
+    if fractions or Fixations(x, y).look_normalised():
+        which = f" of {abridged(fractions, 3)}" * (0 < len(fractions) < len(given))
         raise BenchError(
-            f"{path}: the coordinates lie within 0...1, so they are fractions of the image. "
+            f"{path}: the coordinates{which} lie within 0...1, so they are fractions of the image. "
             "Multiply x by its width and y by its height in pixels."
         )
     origin = options.get("origin", 0)

@@ -1,5 +1,6 @@
 """`evaluate`: from models and a dataset to a result."""
 
+import operator
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -71,7 +72,7 @@ def evaluate(
     a `Model`, a torch module, or any callable from an image to a map. The keywords are the
     options of `bench run`. `gallery` keeps thumbnails for a report, by default if `out` is given.
     """
-    rules = get_protocol(protocol)
+    rules, limit = get_protocol(protocol), limit if limit is None else operator.index(limit)
     asked = requested_metrics(metrics or (), rules)
     entrants = resolve_entrants(models, parameters or {})
     specs = [entrant for entrant in entrants.values() if isinstance(entrant, ModelSpec)]
@@ -82,7 +83,7 @@ def evaluate(
     if jobs is None and runtime.device != "cpu":
         runtime = replace(runtime, jobs=max(runtime.jobs, _FEWEST_GPU_JOBS))
     if out is not None:
-        Path(out).mkdir(parents=True, exist_ok=True)  # Fail now, not after an hour.
+        Path(out).expanduser().mkdir(parents=True, exist_ok=True)  # Fail now, not after an hour.
     ground = GroundTruth(load_with_ground_truth(dataset, data_dir), rules, sigma, runtime.cache)
     run = Run(ground, runtime, split, limit, folds, allow_overlap, stretch, convert, cluster)
     result = run.score(entrants, asked, gallery=out is not None if gallery is None else gallery)

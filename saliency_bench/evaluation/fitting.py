@@ -9,7 +9,7 @@ from typing import Any
 
 from saliency_bench.core import __version__, settings
 from saliency_bench.core.errors import BenchError
-from saliency_bench.core.files import digest
+from saliency_bench.core.files import digest, file_digest
 from saliency_bench.evaluation.folds import assign_folds
 from saliency_bench.evaluation.ground import GroundTruth
 from saliency_bench.evaluation.model_source import pixel_hashes
@@ -41,7 +41,7 @@ def fit(
     _trainable(spec)
     if not spec.reference:
         raise BenchError("A fitted folder must name its code: pass the model as file.py:Name.")
-    folder = Path(out)
+    folder = Path(out).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     if (folder / RECORD_NAME).exists():
         Fitted.read(folder)  # Somebody else's model.json is not ours to replace.
@@ -92,13 +92,16 @@ def fit_into(
         for key in ("shapes", "file_hashes", "pixel_hashes"):
             training[key] = sorted({*training[key], *getattr(before, key)})
     try:
-        arrays = model.fit(examples, runtime)
+        own_files = [*(s.path for s in stimuli), *(dataset.densities or {}).values()]
+        with spec.watched(ignore={str(path.absolute()) for path in own_files}):
+            arrays = model.fit(examples, runtime)
     except (BenchError, OSError):
         raise
     except Exception as error:
         raise BenchError(f"Fitting {spec.label} failed: {describe(error)}") from error
     record = {
         "model": spec.reference,
+        **({"model_from_here": spec.reference_from(folder)} if spec.file else {}),
         "model_name": model.name or type(model).__name__,
         "model_version": model.version,
         "saliency_bench": __version__,
@@ -121,7 +124,8 @@ def fitted_on(
     start = model.starting_point()
     key = digest(
         __version__,
-        (model.name, model.version, spec.code_hash, spec.reads and spec.reads.hashes()),
+        (model.name, model.version, spec.code_hash, spec.place or None),
+        *map(file_digest, spec.named_files()),
         (model.fit_settings(), start and start.weight_hashes(), runtime.device, runtime.precision),
         (ground.dataset.name, ground.dataset.content_hash, ground.sigma, [s.id for s in stimuli]),
     )
@@ -132,8 +136,10 @@ def fitted_on(
     except BenchError:
         (folder / RECORD_NAME).unlink(missing_ok=True)
         reusable = False
-    if not reusable:
+    if not reusable or (spec.reads and not runtime.cache.get(("fit", key))):
         fit_into(folder, spec, ground, stimuli, runtime, part)
+        # A plug-in's fit holds only while the files that it read stay the same.
+        runtime.cache.put(("fit", key), True, spec.reads.hashes() if spec.reads else None)
     return spec.changed(weights=folder)
 
 

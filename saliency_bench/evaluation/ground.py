@@ -12,9 +12,11 @@ from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets.base import Dataset
 from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.imaging.read import naming
 from saliency_bench.metrics.catalogue import Truth
 from saliency_bench.metrics.kernel_density import CenterBiasBaseline
 from saliency_bench.metrics.pool import FixationPool
+from saliency_bench.metrics.probability import to_density
 from saliency_bench.metrics.protocol import Protocol
 
 _Part = TypeVar("_Part")
@@ -87,8 +89,11 @@ class GroundTruth:
         if self.computes_density:
             return self.blurred(*self.fixated[stimulus.id])
         density = self.dataset.read_density(stimulus)
+        assert self.dataset.densities is not None
+        if density.flat[0] < 0 and density.max() < 0:
+            with naming(self.dataset.densities[stimulus.id]):
+                return to_density(density)
         if not density.any():
-            assert self.dataset.densities is not None
             kind = BenchError if self.fixated else EmptyDensityError
             raise kind(f"{self.dataset.densities[stimulus.id]}: the density is all zeros")
         return density

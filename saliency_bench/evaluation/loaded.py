@@ -15,7 +15,7 @@ from saliency_bench.core.files import digest, file_digest
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import Kernel, resize, same_aspect
 from saliency_bench.metrics.probability import fit_to, is_log_density, to_density
-from saliency_bench.models.base import FunctionPredictor, Predictor
+from saliency_bench.models.base import FunctionPredictor, Model, Predictor
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.registry.models import ModelSpec, resolve_model
 from saliency_bench.registry.plugins import describe
@@ -106,12 +106,17 @@ class LoadedModel:
         key = self._response_key(picture.content_hash)
         found = self.runtime.cache.get(key)
         response, reads = found or self._respond(picture)
+        renders = type(self.model).render is not Model.render
         with self._blamed():
-            plane = as_plane(self.model.render(response, picture.shape))
+            with self.spec.watched() if renders else nullcontext():
+                plane = as_plane(self.model.render(response, picture.shape))
             density = self.model.output == "density"
             values, events = self.sizing.apply(plane, picture.shape, density=density)
         if not found:
             self.runtime.cache.put(key, response, reads)
+        if renders and reads is not None and self.spec.reads is not None:
+            since = self.spec.reads.hashes()
+            reads = None if since is None else {**reads, **since}
         return Prediction(
             values, tuple(e for e in events if not density or e != "log density"), reads
         )
@@ -122,7 +127,7 @@ class LoadedModel:
     def load(self) -> Predictor:
         with self._lock:
             if self._predictor is None:
-                with self._blamed(f"{self.spec.label} could not be loaded: "), self._watched():
+                with self._blamed(f"{self.spec.label} could not be loaded: "), self.spec.watched():
                     loaded = self.model.load(self.runtime)
                 is_predictor = isinstance(loaded, Predictor)
                 self._predictor = loaded if is_predictor else FunctionPredictor(loaded)  # type: ignore[assignment, arg-type]
@@ -134,7 +139,7 @@ class LoadedModel:
         if reads is not None:
             _ = picture.pixels  # Decoded now, so that it is not taken for one of the model's files.
         with nullcontext() if self.model.thread_safe else self._lock, self._blamed():
-            with self._watched():
+            with self.spec.watched():
                 answer = predictor.respond(picture)
             # A copy, since a model may use the same buffer for the next image.
             response = to_numpy(answer).copy()
@@ -149,13 +154,8 @@ class LoadedModel:
         if self.spec.code_hash is None:
             return None
         files = [file_digest(path) for path in self.spec.named_files()]
-        identity = self.model.name, self.model.version, self.spec.code_hash
+        identity = self.model.name, self.model.version, self.spec.code_hash + self.spec.place
         return digest(identity, parameters, self.weight_hashes, files, self.computed_with)
-
-    @contextmanager
-    def _watched(self) -> Iterator[None]:
-        with nullcontext() if self.spec.reads is None else self.spec.reads.watching():
-            yield
 
     @staticmethod
     @contextmanager

@@ -14,7 +14,7 @@ from saliency_bench.evaluation.map_files import MapFiles
 from saliency_bench.evaluation.source import Source
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.read import MAP_SUFFIXES, decode_map, map_shape, naming
-from saliency_bench.metrics.probability import is_log_density
+from saliency_bench.metrics.probability import is_log_density, refuse_near_miss
 
 
 class MapSource(Source):
@@ -65,10 +65,10 @@ class MapSource(Source):
 
     def predict(self, stimulus: Stimulus, picture: Picture) -> Prediction:
         with naming(self.files.place(self._index[stimulus.id])):
-            density = self.output == "density"
-            return Prediction(
-                *self._sizing.apply(self._decode(stimulus), stimulus.shape, density=density)
-            )
+            plane, density = self._decode(stimulus), self.output == "density"
+            if not density:
+                refuse_near_miss(plane)
+            return Prediction(*self._sizing.apply(plane, stimulus.shape, density=density))
 
     def describe(self) -> dict[str, Any]:
         content = digest([self._hash(stimulus) for stimulus in self._needed])

@@ -1,6 +1,7 @@
 """Models as rows, and the guard against scoring them on their training images."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from saliency_bench.core.errors import BenchError, abridged
@@ -46,7 +47,10 @@ class ModelSource(Source):
                 self.model_for(stimulus).load()
 
     def predict(self, stimulus: Stimulus, picture: Picture) -> Prediction:
-        return self.model_for(stimulus).prediction(picture)
+        loaded = self.model_for(stimulus)
+        scope = loaded.spec.reads.scope if loaded.spec.reads else None
+        with scope.turn() if scope else nullcontext():
+            return loaded.prediction(picture)
 
     def check_training(self, dataset: Dataset, stimuli: Sequence[Stimulus], allow: bool) -> None:
         """Refuse, mark or explain the row if a model has seen images that it is to predict."""

@@ -4,6 +4,8 @@ import io
 from collections.abc import Sequence
 from pathlib import Path
 
+from PIL import Image
+
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, refuse
 from saliency_bench.core.files import write_atomically
@@ -31,8 +33,8 @@ def predict_files(
     targets = {s.id: out / f"{s.id}.{file_format}" for s in stimuli}
     originals = {stimulus.path.resolve() for stimulus in stimuli}
     refuse(
-        "These maps would replace their images; choose another --out",
-        [str(path) for path in targets.values() if path.resolve() in originals],
+        "These maps would replace images; choose another --out",
+        [str(p) for p in targets.values() if p.resolve() in originals or _is_photograph(p)],
     )
     model.load()
 
@@ -55,6 +57,15 @@ def predict_files(
     failures = thread_map(write, stimuli, jobs, "Predicting", split_torch=split)
     refuse(f"{model.spec.label} failed on some images", [text for text in failures if text])
     return len(stimuli)
+
+
+def _is_photograph(path: Path) -> bool:
+    """An image, but not of the kind that an earlier run would have written."""
+    try:
+        with Image.open(path) as image:
+            return (image.format, image.mode) not in (("PNG", "I;16"), ("JPEG", "L"))
+    except OSError:
+        return False
 
 
 def _gather(inputs: Sequence[Path], out: Path) -> list[Stimulus]:

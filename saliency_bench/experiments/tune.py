@@ -92,7 +92,7 @@ def tune(
         raise BenchError(f"{spec.label} declares no search space, so there is nothing to tune.")
     if not spec.reference:
         raise BenchError("A parameter file must name its code: pass the model as file.py:Name.")
-    path = Path(out or f"{spec.label}-tuned.toml")
+    path = Path(out or f"{spec.label}-tuned.toml").expanduser()
     if path.suffix != ".toml":
         path /= f"{spec.label}-tuned.toml"
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -111,7 +111,7 @@ def tune(
         best = best.changed(weights=weights.name)
     values = best.model.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     content = {
-        "model": spec.reference,
+        "model": spec.reference_from(path.parent),
         "tuned_on": loaded.name + (f":{split}" if split else ""),
         "parameters": values,
     }

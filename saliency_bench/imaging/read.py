@@ -148,6 +148,8 @@ def decode_layers(content: bytes, suffix: str) -> Array:
         and (sixteen_bit_png or image.format in ("TIFF", "PPM"))
     ):
         return _decode_with_opencv(content)
+    if (image.format, image.mode) == ("WEBP", "RGB") and np.ptp(np.array(image), 2).max() <= 2:
+        return np.asarray(image.convert("L"))  # WebP has no grey, and rounds each channel apart.
     if image.mode in ("P", "PA", "CMYK", "YCbCr"):
         return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
     return np.asarray(image)

@@ -12,6 +12,8 @@ from saliency_bench.imaging.resize import resize
 LOG_DENSITY_TOLERANCE = 0.001
 """How far from 0 the benchmark lets a log density's log-sum-exp be."""
 
+# Negative maps whose exponentials sum to within a factor of about 7 of 1 were meant as densities.
+_NEAR_MISS = 2.0
 _SMALLEST = np.finfo(np.float64).tiny
 
 
@@ -24,6 +26,17 @@ def is_log_density(plane: Array) -> bool:
     if plane.dtype.kind != "f" or plane.flat[0] > 0 or plane.max() > LOG_DENSITY_TOLERANCE:
         return False
     return abs(log_sum_exp(plane)) <= LOG_DENSITY_TOLERANCE
+
+
+def refuse_near_miss(plane: Array) -> None:
+    """Scored as an ordinary map, a badly normalised log density gives plausible wrong numbers."""
+    if plane.dtype.kind != "f" or plane.flat[0] >= 0 or plane.max() >= 0:
+        return
+    if LOG_DENSITY_TOLERANCE < abs(total := log_sum_exp(plane)) < _NEAR_MISS:
+        raise BenchError(
+            f"it looks like a log density, but its log-sum-exp is {total:.4f}, not within "
+            f"{LOG_DENSITY_TOLERANCE} of 0; subtract that from it"
+        )
 
 
 def to_density(plane: Array) -> Array:

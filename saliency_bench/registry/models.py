@@ -1,7 +1,8 @@
 """What `--model` accepts: a name, a parameter file, a fitted folder, `file.py:Name`, an object."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,8 @@ class ModelSpec:
     code_hash: str | None = None
     """None where the code cannot be identified, so that nothing of it is cached."""
     reads: ReadFiles | None = field(default=None, compare=False)
-    """For plug-ins."""
+    place: str = ""
+    """For plug-ins: what they read, and a hash of where they lie and run."""
     meant_for: str | None = None
     """The training dataset that a parameter file's values were chosen for."""
     tuned_on: str | None = None
@@ -43,6 +45,16 @@ class ModelSpec:
     @property
     def file(self) -> Path | None:
         return Path(self.reference.rpartition(":")[0]) if ".py:" in self.reference else None
+
+    def reference_from(self, folder: Path) -> str:
+        """The reference as seen from a folder, which survives moving both together."""
+        if self.file is None or self.file.anchor != folder.resolve().anchor:
+            return self.reference
+        return Path(os.path.relpath(self.reference, folder.resolve())).as_posix()
+
+    def watched(self, ignore: Collection[str] = ()) -> AbstractContextManager[None]:
+        """The context in which a plug-in's code runs."""
+        return nullcontext() if self.reads is None else self.reads.watching(ignore)
 
     def parameter_names(self) -> list[str]:
         return parameter_names(self.model.target if isinstance(self.model, Adapter) else self.model)
@@ -76,22 +88,22 @@ def resolve_model(model: object, parameters: Mapping[str, Any] | None = None) ->
         entry = registered[text]
         if plugins.is_built_in(entry):
             return ModelSpec(text, as_model(plugins.load_entry(entry), parameters), text, BUILT_IN)
-        reads = ReadFiles()
-        target, code_hash = plugins.load_from_package(entry, reads)
-        return ModelSpec(text, as_model(target, parameters), text, code_hash, reads)
+        code = plugins.load_from_package(entry)
+        return ModelSpec(text, as_model(code.target, parameters), text, *code[1:])
     if ".py:" in text:
         file, _, attribute = text.rpartition(":")
-        path, reads = Path(file).expanduser(), ReadFiles()
-        target, code_hash = plugins.load_from_file(path, attribute, reads)
-        reference = f"{path.resolve()}:{attribute}"
-        return ModelSpec(attribute, as_model(target, parameters), reference, code_hash, reads)
+        path = Path(file).expanduser()
+        code, reference = plugins.load_from_file(path, attribute), f"{path.resolve()}:{attribute}"
+        return ModelSpec(attribute, as_model(code.target, parameters), reference, *code[1:])
     path = Path(text).expanduser()
     if path.suffix.lower() == ".toml":
         return _from_parameter_file(path, parameters)
     if path.is_dir():
         record = Fitted.read(path).record
         stored = record["parameters"] | {"weights": path.absolute()}
-        spec = resolve_model(record["model"], stored | dict(parameters))
+        nearby = str(path / record.get("model_from_here", ""))
+        moved = ".py:" in nearby and Path(nearby.rpartition(":")[0]).is_file()
+        spec = resolve_model(nearby if moved else record["model"], stored | dict(parameters))
         return replace(spec, label=path.resolve().name)
     if text in HUMAN_ROWS:
         raise BenchError(f"{text} is made from a dataset's fixations, so only bench run takes it.")
@@ -127,10 +139,11 @@ def _from_parameter_file(path: Path, overrides: Mapping[str, Any]) -> ModelSpec:
         ".py:" in reference or (path.parent / reference).is_dir()
     ):
         reference = str(path.parent / reference)
-    if isinstance(parameters.get("weights"), str):
-        parameters["weights"] = str(
-            (path.parent / Path(parameters["weights"]).expanduser()).absolute()
-        )
+    for key, value in parameters.items():
+        if isinstance(value, str) and (key == "weights" or {".", "/"} & set(value)):
+            beside = (path.parent / os.path.expanduser(value)).absolute()  # noqa: PTH111
+            if key == "weights" or os.path.exists(beside):  # noqa: PTH110
+                parameters[key] = str(beside)
     try:
         spec = resolve_model(reference, parameters | dict(overrides))
     except BenchError as error:

@@ -1,19 +1,30 @@
 """Entry points and plug-in files. Built-in models and datasets register like anyone's."""
 
+import copy
 import importlib.util
-import re
 import sys
 import traceback
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.core.files import digest, file_digest
-from saliency_bench.core.watch import NATIVE_SUFFIXES, ReadFiles, is_library_file
+from saliency_bench.core.watch import ReadFiles, is_library_file
 
-_QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
+_package_reads: dict[str, ReadFiles] = {}
+_package_hashes: dict[str, str] = {}
+
+
+class Code(NamedTuple):
+    """A plug-in's object, and all that its cached predictions depend on."""
+
+    target: object
+    hash: str | None
+    reads: ReadFiles
+    place: str
 
 
 @cache
@@ -46,45 +57,38 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{place}"
 
 
-def import_file(path: Path) -> ModuleType:
+def import_file(path: Path) -> tuple[ModuleType, ReadFiles]:
     """Run a user's file afresh. It may import the modules beside it, as a script would."""
     if not path.is_file():
         raise BenchError(f"{path} does not exist.")
     path = path.resolve()
-    name = f"bench_plugin_{digest(str(path))[:12]}"
+    name, reads = f"bench_plugin_{digest(str(path))[:12]}", ReadFiles(path)
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
     try:
-        # Not through the import system, whose bytecode cache misses two edits in one second.
-        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+        with reads.watching():
+            exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
     except (Exception, SystemExit) as error:
         raise BenchError(f"{path} could not be imported: {describe(error)}") from error
-    return module
+    return module, reads
 
 
-def load_from_file(path: Path, attribute: str, reads: ReadFiles) -> tuple[object, str]:
-    """An object from a user's file, and a hash of the file's code."""
-    with reads.watching():
-        module = import_file(path)
+def load_from_file(path: Path, attribute: str) -> Code:
+    module, reads = import_file(path)
     if not hasattr(module, attribute):
         own = [name for name, value in vars(module).items() if callable(value) and name[0] != "_"]
         raise BenchError(f"{path}: {unknown_name('name', attribute, own)}")
-    # Modules that this process had already imported are not opened again.
-    folder = str(path.resolve().parent)
-    for other in list(sys.modules.values()):
-        file = getattr(other, "__dict__", {}).get("__file__")
-        if isinstance(file, str) and file.startswith(folder) and other.__name__ != "__main__":
-            reads.add(Path(file))
-    _add_named_weights(path, reads)
-    return getattr(module, attribute), digest(file_digest(path), attribute)
+    code_hash = digest(file_digest(path), attribute)
+    return Code(getattr(module, attribute), code_hash, reads, _place(path))
 
 
-def load_from_package(entry: metadata.EntryPoint, reads: ReadFiles) -> tuple[object, str]:
-    """An installed plug-in, and a hash of its package's code, which may be edited in place."""
-    with reads.watching():
+def load_from_package(entry: metadata.EntryPoint) -> Code:
+    """The hash covers the whole package, which may be edited in place."""
+    # A module is imported once, so what it read then still counts in later runs of this process.
+    on_import = _package_reads.setdefault(entry.value, ReadFiles())
+    with on_import.watching():
         target = load_entry(entry)
+    reads = copy.deepcopy(on_import)
     spec = importlib.util.find_spec(entry.module.partition(".")[0])
     assert spec is not None
     folders = spec.submodule_search_locations
@@ -94,14 +98,14 @@ def load_from_package(entry: metadata.EntryPoint, reads: ReadFiles) -> tuple[obj
         else [Path(spec.origin or "")]
     )
     for source in sources:
-        _add_named_weights(source, reads)
+        reads.add_named_in(source)
     version = entry.dist.version if entry.dist else ""
-    return target, digest(entry.value, version, [file_digest(path) for path in sources])
+    code_hash = digest(entry.value, version, [file_digest(path) for path in sources])
+    # After an edit, nobody knows which version of the code this process runs.
+    unchanged = _package_hashes.setdefault(entry.value, code_hash) == code_hash
+    return Code(target, code_hash if unchanged else None, reads, _place(sources[0]))
 
 
-def _add_named_weights(source: Path, reads: ReadFiles) -> None:
-    for text in _QUOTED.findall(source.read_text(errors="replace")):
-        if text.endswith(NATIVE_SUFFIXES):
-            reads.add(Path(text).expanduser())
-            for nearby in (source.parent / text, *source.parent.glob(f"*/{Path(text).name}")):
-                reads.add(nearby)
+def _place(source: Path) -> str:
+    """The same code finds other files if it lies elsewhere, or is run from elsewhere."""
+    return digest(str(source.resolve()), str(Path.cwd()))

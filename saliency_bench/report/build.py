@@ -45,7 +45,7 @@ def write_report(
         sections.append(
             Section("Published scores", tables=list(tables.published_tables().values()))
         )
-    return write_page(Path(out), "Saliency report", sections)
+    return write_page(Path(out).expanduser(), "Saliency report", sections)
 
 
 def board_section(name: str, board: Board, seed: int = 0, *, gallery: bool = False) -> Section:

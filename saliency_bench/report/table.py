@@ -122,12 +122,20 @@ def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]|~$]|^[#+])", r"\\\1", text)
 
 
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega"
+)
 _LATEX = {
     **{character: rf"\{character}" for character in "&%$#_{}"},
     # After a row's end, a bracket or star would be read as that command's option.
     **{character: f"{{{character}}}" for character in "[]*"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"},
+    **{
+        unicodedata.lookup(f"GREEK SMALL LETTER {n.replace('lambda', 'lamda')}"): rf"$\{n}$"
+        for n in _GREEK.split()
+    },
     **{"↑": r"$\uparrow$", "↓": r"$\downarrow$", '"': "''"},
 }
 _LATEX_ACCENTS = set("\u0300\u0301\u0302\u0303\u0306\u0307\u0308\u030a\u030b\u030c\u0327")

@@ -97,6 +97,7 @@ class Result:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `scores.csv` and `run.json`. Nothing is replaced until all is on disk."""
+        folder = Path(folder).expanduser()
         table = csv_text([_KEY_COLUMNS + self.metrics, *self._rows()])
         with (
             atomic_path(Path(folder, "run.json")) as record,
@@ -115,7 +116,8 @@ class Result:
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
         """From a folder that `save` or `--out` wrote, or from either file in it."""
-        folder = Path(folder).parent if Path(folder).is_file() else Path(folder)
+        given = Path(folder).expanduser()
+        folder = given.parent if given.is_file() else given
         record = read_versioned_json(folder / "run.json", FORMAT_VERSION)
         try:
             result = cls(

@@ -44,7 +44,7 @@ def export(
     data_dir: str | Path | None = None,
 ) -> Validated:
     """Write a validated zip. By default maps become 16-bit PNG, and densities `.npy` logs."""
-    target = Path(out)
+    target = Path(out).expanduser()
     if target.suffix.lower() != ".zip" or target.is_dir():
         raise BenchError(f"--out must name a .zip file, not {target}.")
     (entrant,) = resolve_entrants(model, parameters or {}).values()

@@ -11,12 +11,10 @@ from saliency_bench.core.threads import thread_map
 from saliency_bench.evaluation.map_files import MapFiles
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import JPEG_SUFFIXES, TIFF_SUFFIXES, decode_layers, naming
-from saliency_bench.metrics.probability import LOG_DENSITY_TOLERANCE, is_log_density, log_sum_exp
+from saliency_bench.metrics.probability import is_log_density, refuse_near_miss
 from saliency_bench.registry.datasets import DatasetLike, load_dataset
 
 _SUFFIXES = JPEG_SUFFIXES | TIFF_SUFFIXES | {".png", ".npy"}
-# Negative maps whose exponentials sum to within a factor of about 7 of 1 were meant as densities.
-_NEAR_MISS = 2.0
 
 
 @dataclass(frozen=True)
@@ -95,11 +93,7 @@ def _check_map(content: bytes, suffix: str, stimulus: Stimulus) -> bool:
     if shape_of(plane) != stimulus.shape:
         sizes = size_text(shape_of(plane)), size_text(stimulus.shape)
         raise BenchError(f"it is {sizes[0]}, but must be exactly {sizes[1]}")
-    if suffix != ".npy" or plane.max() >= 0:
+    if suffix != ".npy":
         return False
-    if not is_log_density(plane) and abs(total := log_sum_exp(plane)) < _NEAR_MISS:
-        raise BenchError(
-            f"it looks like a log density, but its log-sum-exp is {total:.4f}, not within "
-            f"{LOG_DENSITY_TOLERANCE} of 0"
-        )
+    refuse_near_miss(plane)
     return is_log_density(plane)
