@@ -52,6 +52,7 @@ def test_the_same_code_run_from_another_folder_has_its_own_weights(study, monkey
 def test_each_plug_in_gets_its_own_helper_as_it_is_now(study, source):
     models, path = [experiment("a", source, 1), experiment("b", source, -1)], list(sys.path)
     assert sign(models, study, jobs=2) == [1, -1]
+    assert list(sb.evaluate(models, study.folder, ["nss"]).values) == ["a/m:model", "b/m:model"]
     experiment("a", source, -1)
     assert sign(models[0], study) == [-1]
     assert "utils" not in sys.modules

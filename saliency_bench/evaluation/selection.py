@@ -62,6 +62,8 @@ def _entrant(model: object) -> Entrant:
 
 def _distinct_labels(entrants: Sequence[Entrant]) -> list[str]:
     def label(entrant: Entrant, depth: int) -> str:
+        if isinstance(entrant, ModelSpec) and entrant.file and depth > 1:
+            return f"{entrant.file.parent.name}/{entrant.file.stem}:{entrant.label}"
         if not isinstance(entrant, Maps):
             return entrant if isinstance(entrant, str) else entrant.label
         path = Path(os.path.normpath(Path(entrant.path).expanduser().absolute()))
