@@ -2,6 +2,7 @@
 
 import csv
 import io
+import signal
 import subprocess
 import sys
 import textwrap
@@ -92,6 +93,8 @@ def blob(shape, y, x, width):
 
 def start_until(command, reached):
     """A running process, once `reached()` holds."""
+    # Under a background shell, children would inherit that Ctrl-C is ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(
         list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     )
