@@ -15,6 +15,8 @@ import saliency_bench as sb
 from saliency_bench.core import settings
 from saliency_bench.datasets.osie import OSIE
 
+collect_ignore = ["with_pysaliency.py"]
+
 # Read now: the tests' own fixtures later point the variable at an empty folder.
 DATA_DIR = settings.data_dir()
 # As pip does on installing, and has done for the baselines.
