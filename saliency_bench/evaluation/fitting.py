@@ -9,7 +9,7 @@ from typing import Any
 
 from saliency_bench.core import __version__, settings
 from saliency_bench.core.errors import BenchError
-from saliency_bench.core.files import digest, file_digest
+from saliency_bench.core.files import digest
 from saliency_bench.evaluation.folds import assign_folds
 from saliency_bench.evaluation.ground import GroundTruth
 from saliency_bench.evaluation.model_source import pixel_hashes
@@ -124,8 +124,7 @@ def fitted_on(
     start = model.starting_point()
     key = digest(
         __version__,
-        (model.name, model.version, spec.code_hash, spec.place or None),
-        *map(file_digest, spec.named_files()),
+        spec.identity() or (model.name, model.version),
         (model.fit_settings(), start and start.weight_hashes(), runtime.device, runtime.precision),
         (ground.dataset.name, ground.dataset.content_hash, ground.sigma, [s.id for s in stimuli]),
     )

@@ -11,7 +11,7 @@ import numpy as np
 from saliency_bench.cache import Reads
 from saliency_bench.core.arrays import Array, Shape, as_plane, shape_of, size_text, to_numpy
 from saliency_bench.core.errors import BenchError
-from saliency_bench.core.files import digest, file_digest
+from saliency_bench.core.files import digest
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import Kernel, resize, same_aspect
 from saliency_bench.metrics.probability import fit_to, is_log_density, to_density
@@ -83,7 +83,7 @@ class LoadedModel:
         }
         self._predictor: Predictor | None = None
         self._lock = threading.RLock()
-        parameters = spec.parameters()
+        self._identity, parameters = spec.identity(), spec.parameters()
         if self.weight_hashes:
             parameters.pop("weights", None)  # What counts is their content, not their place.
         self.fingerprint = self._fingerprint(parameters)
@@ -151,11 +151,9 @@ class LoadedModel:
         return "response", self._response_fingerprint, content_hash
 
     def _fingerprint(self, parameters: dict[str, object]) -> str | None:
-        if self.spec.code_hash is None:
+        if self._identity is None:
             return None
-        files = [file_digest(path) for path in self.spec.named_files()]
-        identity = self.model.name, self.model.version, self.spec.code_hash + self.spec.place
-        return digest(identity, parameters, self.weight_hashes, files, self.computed_with)
+        return digest(self._identity, parameters, self.weight_hashes, self.computed_with)
 
     @staticmethod
     @contextmanager

@@ -94,8 +94,6 @@ class TrainableModel(Model):
     weights: Path | None = None
     """A fitted folder. By default, the one shipped with the package."""
 
-    fit_parameters: ClassVar[frozenset[str] | None] = None
-    """Those that the weights depend on. By default, all but the render parameters."""
     leaves_one_out: ClassVar[bool] = False
     """On a training image, it predicts as if it had never seen that image."""
 
@@ -107,9 +105,8 @@ class TrainableModel(Model):
         return None
 
     def fit_settings(self) -> dict[str, Any]:
-        values = self.model_dump(mode="json", exclude={"weights", *self.render_parameters})
-        chosen = values if self.fit_parameters is None else self.fit_parameters
-        return {key: values[key] for key in sorted(chosen)}
+        """The parameters that the weights depend on."""
+        return self.model_dump(mode="json", exclude={"weights", *self.render_parameters})
 
     def fitted(self) -> Fitted:
         name = self.name or type(self).__name__

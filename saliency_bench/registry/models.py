@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from saliency_bench.core.errors import BenchError, unknown_name
-from saliency_bench.core.files import read_toml
+from saliency_bench.core.files import digest, file_digest, read_toml
 from saliency_bench.core.watch import ReadFiles
 from saliency_bench.models.adapter import Adapter, as_model, parameter_names
 from saliency_bench.models.base import Model
@@ -63,10 +63,14 @@ class ModelSpec:
         values = self.model.model_dump(mode="json", fallback=repr)
         return dict(values["arguments"]) if isinstance(self.model, Adapter) else values
 
-    def named_files(self) -> list[Path]:
-        """Files that a plug-in's parameters point to, such as a checkpoint."""
-        texts = [value for value in self.parameters().values() if isinstance(value, str)]
-        return [Path(text) for text in texts if self.reads is not None and os.path.isfile(text)]  # noqa: PTH113
+    def identity(self) -> str | None:
+        """Of its code and of the files that its parameters name, such as a checkpoint."""
+        if self.code_hash is None:
+            return None
+        values = self.parameters().values() if self.reads else ()
+        files = [Path(v) for v in values if isinstance(v, str) and os.path.isfile(v)]  # noqa: PTH113
+        hashes = [file_digest(path) for path in files]
+        return digest(self.model.name, self.model.version, self.code_hash, self.place, hashes)
 
     def changed(self, /, **parameters: object) -> "ModelSpec":
         if isinstance(self.model, Adapter):
@@ -88,13 +92,12 @@ def resolve_model(model: object, parameters: Mapping[str, Any] | None = None) ->
         entry = registered[text]
         if plugins.is_built_in(entry):
             return ModelSpec(text, as_model(plugins.load_entry(entry), parameters), text, BUILT_IN)
-        code = plugins.load_from_package(entry)
-        return ModelSpec(text, as_model(code.target, parameters), text, *code[1:])
+        return _from_plugin(text, text, plugins.load_from_package(entry), parameters)
     if ".py:" in text:
         file, _, attribute = text.rpartition(":")
         path = Path(file).expanduser()
         code, reference = plugins.load_from_file(path, attribute), f"{path.resolve()}:{attribute}"
-        return ModelSpec(attribute, as_model(code.target, parameters), reference, *code[1:])
+        return _from_plugin(attribute, reference, code, parameters)
     path = Path(text).expanduser()
     if path.suffix.lower() == ".toml":
         return _from_parameter_file(path, parameters)
@@ -112,6 +115,13 @@ def resolve_model(model: object, parameters: Mapping[str, Any] | None = None) ->
     if len(path.parts) > 1:
         raise BenchError(f"{path} is not a fitted folder or a .toml parameter file.")
     raise unknown_name("model", text, [*registered, *HUMAN_ROWS])
+
+
+def _from_plugin(
+    label: str, reference: str, code: plugins.Code, parameters: Mapping[str, Any]
+) -> ModelSpec:
+    model = as_model(code.target, parameters)
+    return ModelSpec(label, model, reference, code.hash, code.reads, code.place)
 
 
 def _from_object(target: object, parameters: Mapping[str, Any]) -> ModelSpec:

@@ -105,13 +105,9 @@ def differences(first: Result, second: Result) -> Iterator[str]:
 
 
 def _tolerances(tolerance: Tolerance, metrics: list[str]) -> dict[str, float]:
-    given = (
-        tolerance
-        if isinstance(tolerance, Mapping)
-        else {}
-        if tolerance is None
-        else {"*": tolerance}
-    )
+    if tolerance is None:
+        tolerance = DEFAULT_TOLERANCE
+    given = tolerance if isinstance(tolerance, Mapping) else {"*": tolerance}
     for metric, value in given.items():
         if metric not in ("*", *metrics):
             raise unknown_name("metric in the tolerances", metric, set(metrics))

@@ -145,8 +145,8 @@ def heading(metric: Mapping[str, Any]) -> str:
     return f"{metric['label']} {'↑' if metric['higher_is_better'] else '↓'}"
 
 
-def number_text(value: float | None, digits: int = 3) -> str:
-    return "-" if value is None else f"{value:z.{digits}f}"
+def number_text(value: float | None) -> str:
+    return "-" if value is None else f"{value:z.3f}"
 
 
 def _read_gallery(folder: Path, record: Mapping[str, Any]) -> list[bytes]:
