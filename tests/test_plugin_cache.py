@@ -130,3 +130,18 @@ def test_paths_in_a_parameter_file_are_relative_to_it(study):
     experiment("a", "def scaled(image, file): return image[..., 0] * np.load(file)", -1)
     Path("a/p.toml").write_text('model = "m.py:scaled"\n[parameters]\nfile = "w.npy"')
     assert sign("a/p.toml", study) == [-1]
+
+
+def test_two_classes_in_memory_get_their_own_folds(study):
+    class Plus(sb.TrainableModel):
+        def fit(self, examples, runtime):
+            return {"weight": np.array(1)}
+
+        def predict(self, image):
+            return image.mean(axis=2) * self.fitted().arrays()["weight"]
+
+    class Minus(Plus):
+        def fit(self, examples, runtime):
+            return {"weight": np.array(-1)}
+
+    assert sign([Plus, Minus], study, folds=2) == [1, -1]

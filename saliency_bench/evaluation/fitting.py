@@ -124,7 +124,7 @@ def fitted_on(
     start = model.starting_point()
     key = digest(
         __version__,
-        spec.identity() or (model.name, model.version),
+        spec.identity() or (type(model).__qualname__, model.name, model.version),
         (model.fit_settings(), start and start.weight_hashes(), runtime.device, runtime.precision),
         (ground.dataset.name, ground.dataset.content_hash, ground.sigma, [s.id for s in stimuli]),
     )
