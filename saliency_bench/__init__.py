@@ -20,12 +20,12 @@ if TYPE_CHECKING:
     from saliency_bench.evaluation.evaluate import evaluate as evaluate
     from saliency_bench.evaluation.fitting import fit as fit
     from saliency_bench.evaluation.loaded import load_model as load_model
-    from saliency_bench.experiments.tune import tune as tune
     from saliency_bench.imaging.picture import Stimulus as Stimulus
     from saliency_bench.metrics.catalogue import Metric as Metric
     from saliency_bench.models.base import Model as Model
     from saliency_bench.models.base import Stage as Stage
     from saliency_bench.models.trainable import TrainableModel as TrainableModel
+    from saliency_bench.papers.tune import tune as tune
     from saliency_bench.registry.datasets import load_dataset as load_dataset
     from saliency_bench.report.build import write_report as write_report
     from saliency_bench.results import Result as Result
@@ -51,7 +51,7 @@ _HOMES = {
     "fit": "evaluation.fitting",
     "load_dataset": "registry.datasets",
     "load_model": "evaluation.loaded",
-    "tune": "experiments.tune",
+    "tune": "papers.tune",
     "validate": "submission.validate",
     "write_report": "report.build",
 }

@@ -37,7 +37,7 @@ def needs_weights(*names):
 @cache
 def _on_hub(name):
     from saliency_bench.models.backbone import hub_file
-    from saliency_bench.models.backbones import PINS
+    from saliency_bench.models.pins import PINS
 
     try:
         return bool(hub_file(name if "/" in name else f"timm/{name}", PINS[name].revision))

@@ -11,8 +11,8 @@ import pytest
 import saliency_bench as sb
 from saliency_bench.imaging.read import read_map, read_rgb
 from saliency_bench.models import edn
-from saliency_bench.models.backbones import DETR, DINOV2_SMALL, VGG16
 from saliency_bench.models.gist import gist
+from saliency_bench.models.pins import DETR, DINOV2_SMALL, VGG16
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.plugins import entry_points
 from tests.support import ROOT, blob, correlation, needs_weights, shared

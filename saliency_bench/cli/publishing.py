@@ -103,6 +103,6 @@ def reproduce(
 ) -> None:
     """Run a paper's experiments, and make its tables and figures."""
     arguments = dict(locals())
-    from saliency_bench.experiments.reproduce import reproduce as reproduce_paper
+    from saliency_bench.papers.reproduce import reproduce as reproduce_paper
 
     print(f"Wrote {reproduce_paper(**arguments)}")

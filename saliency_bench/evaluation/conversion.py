@@ -12,7 +12,7 @@ import numpy as np
 from saliency_bench.core.arrays import Array, shape_of
 from saliency_bench.core.errors import BenchError
 from saliency_bench.evaluation.folds import assign_folds
-from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.evaluation.runner import predict_all
 from saliency_bench.evaluation.source import Scored, Source, Wrapped, score_as_map
 from saliency_bench.execution import Executor
@@ -20,7 +20,7 @@ from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.planes import unit
 from saliency_bench.imaging.resize import resize, scaled_shape
-from saliency_bench.metrics.catalogue import Metric, Truth
+from saliency_bench.metrics.catalogue import ImageTruth, Metric
 
 _FOLDS = 5
 _SIDE = 128
@@ -44,7 +44,7 @@ class _Conversion:
 class ConvertedSource(Wrapped):
     """Only `ig` uses the conversion; the other metrics see the maps as they are."""
 
-    def __init__(self, inner: Source, ground: GroundTruth, executor: Executor) -> None:
+    def __init__(self, inner: Source, ground: DatasetTruth, executor: Executor) -> None:
         super().__init__(inner)
         self.output, self._ground = "prior", ground
         stimuli = [s for s in ground.dataset.stimuli if s.id in ground.fixated and inner.covers(s)]
@@ -80,7 +80,7 @@ class ConvertedSource(Wrapped):
         return f"ig {[(c.blur, c.weights.tolist()) for c in self._conversions]}"
 
     def score(
-        self, stimulus: Stimulus, picture: Picture, truth: Truth, metrics: Sequence[Metric]
+        self, stimulus: Stimulus, picture: Picture, truth: ImageTruth, metrics: Sequence[Metric]
     ) -> Scored:
         prediction = self.inner.predict(stimulus, picture)
         scored = score_as_map(prediction, truth, [m for m in metrics if m.name != "ig"])

@@ -11,18 +11,23 @@ import numpy as np
 from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, Shape, shape_of
 from saliency_bench.core.progress import notice
-from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.evaluation.runner import predict_all
 from saliency_bench.evaluation.source import Scored, Source, Wrapped, score_as_map
 from saliency_bench.execution import Executor
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.metrics.catalogue import Derived, Metric, Truth
+from saliency_bench.metrics.catalogue import Derived, ImageTruth, Metric
 from saliency_bench.metrics.prepared import PreparedMap
-from saliency_bench.metrics.probability import best_for_sim, equalised, expected_density, fit_to
+from saliency_bench.metrics.probability import (
+    best_for_sim,
+    equalised,
+    expected_density,
+    resize_density,
+)
 
 
 class DensitySource(Wrapped):
-    def __init__(self, inner: Source, ground: GroundTruth, metrics: Sequence[Metric]) -> None:
+    def __init__(self, inner: Source, ground: DatasetTruth, metrics: Sequence[Metric]) -> None:
         super().__init__(inner)
         self._ground = ground
         self._fixation_count = ground.mean_fixation_count()
@@ -50,7 +55,7 @@ class DensitySource(Wrapped):
         self._total = np.zeros(shape)
         reads: dict[str, str] = {}
         for density, read in predict_all(
-            self.inner, stimuli, partial(fit_to, shape=shape), executor
+            self.inner, stimuli, partial(resize_density, shape=shape), executor
         ):
             self._total += density
             key = None if read is None else key
@@ -67,7 +72,7 @@ class DensitySource(Wrapped):
         return f"{metric.name} {self._total_hash}"
 
     def score(
-        self, stimulus: Stimulus, picture: Picture, truth: Truth, metrics: Sequence[Metric]
+        self, stimulus: Stimulus, picture: Picture, truth: ImageTruth, metrics: Sequence[Metric]
     ) -> Scored:
         prediction = self.inner.predict(stimulus, picture)
         if prediction.values.min() == prediction.values.max():
@@ -98,8 +103,8 @@ class DensitySource(Wrapped):
         if self._total is None:
             return density
         total = self._total
-        others = np.maximum(total - fit_to(density, shape_of(total)), total * 1e-12)
-        mean = fit_to(others, shape_of(density))
+        others = np.maximum(total - resize_density(density, shape_of(total)), total * 1e-12)
+        mean = resize_density(others, shape_of(density))
         ratio = np.divide(density, mean, out=np.zeros(density.shape), where=mean > 0)
         # Single precision, so that rounding noise does not rank pixels that are really tied.
         return np.asarray(ratio / ratio.max(), np.float32)

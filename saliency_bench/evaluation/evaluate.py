@@ -13,7 +13,7 @@ from saliency_bench.evaluation.conversion import ConvertedSource
 from saliency_bench.evaluation.derived import DensitySource
 from saliency_bench.evaluation.fitting import cross_fitted
 from saliency_bench.evaluation.gallery import with_gallery
-from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.evaluation.humans import HumanSource
 from saliency_bench.evaluation.loaded import LoadedModel, Sizing
 from saliency_bench.evaluation.map_source import MapSource
@@ -84,7 +84,7 @@ def evaluate(
         runtime = replace(runtime, jobs=max(runtime.jobs, _FEWEST_GPU_JOBS))
     if out is not None:
         Path(out).expanduser().mkdir(parents=True, exist_ok=True)  # Fail now, not after an hour.
-    ground = GroundTruth(load_with_ground_truth(dataset, data_dir), rules, sigma, runtime.cache)
+    ground = DatasetTruth(load_with_ground_truth(dataset, data_dir), rules, sigma, runtime.cache)
     run = Run(ground, runtime, split, limit, folds, allow_overlap, stretch, convert, cluster)
     result = run.score(entrants, asked, gallery=out is not None if gallery is None else gallery)
     if out is not None:
@@ -95,7 +95,7 @@ def evaluate(
 
 @dataclass(frozen=True)
 class Run:
-    ground: GroundTruth
+    ground: DatasetTruth
     runtime: Runtime
     split: str | None = None
     limit: int | None = None

@@ -11,7 +11,7 @@ from saliency_bench.core import __version__, settings
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import digest
 from saliency_bench.evaluation.folds import assign_folds
-from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.evaluation.model_source import pixel_hashes
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.protocol import MIT
@@ -47,23 +47,23 @@ def fit(
         Fitted.read(folder)  # Somebody else's model.json is not ours to replace.
     runtime = Runtime.detect(device, precision, jobs, uses_torch=spec.model.uses_torch)
     loaded = load_with_ground_truth(dataset, data_dir)
-    ground = GroundTruth(loaded, MIT, sigma, runtime.cache)
-    fit_into(folder, spec, ground, loaded.select(split, limit), runtime, split)
+    ground = DatasetTruth(loaded, MIT, sigma, runtime.cache)
+    write_fit(folder, spec, ground, loaded.select(split, limit), runtime, split)
     runtime.cache.finish()
     return folder
 
 
-def fit_into(
+def write_fit(
     folder: Path,
     spec: ModelSpec,
-    ground: GroundTruth,
+    ground: DatasetTruth,
     stimuli: Sequence[Stimulus],
     runtime: Runtime,
     part: str | None,
 ) -> None:
     model, dataset = _trainable(spec), ground.dataset
     # A fit does not depend on the protocol that it is later scored under.
-    ground = GroundTruth(dataset, MIT, ground.sigma, runtime.cache)
+    ground = DatasetTruth(dataset, MIT, ground.sigma, runtime.cache)
     if ground.computes_density:
         ground.require_sigma("Fitting")
     stimuli = [
@@ -114,7 +114,7 @@ def fit_into(
 
 def fitted_on(
     spec: ModelSpec,
-    ground: GroundTruth,
+    ground: DatasetTruth,
     stimuli: Sequence[Stimulus],
     runtime: Runtime,
     part: str | None,
@@ -136,14 +136,14 @@ def fitted_on(
         (folder / RECORD_NAME).unlink(missing_ok=True)
         reusable = False
     if not reusable or (spec.reads and not runtime.cache.get(("fit", key))):
-        fit_into(folder, spec, ground, stimuli, runtime, part)
+        write_fit(folder, spec, ground, stimuli, runtime, part)
         # A plug-in's fit holds only while the files that it read stay the same.
         runtime.cache.put(("fit", key), True, spec.reads.hashes() if spec.reads else None)
     return spec.changed(weights=folder)
 
 
 def cross_fitted(
-    spec: ModelSpec, ground: GroundTruth, stimuli: Sequence[Stimulus], runtime: Runtime, count: int
+    spec: ModelSpec, ground: DatasetTruth, stimuli: Sequence[Stimulus], runtime: Runtime, count: int
 ) -> tuple[list[ModelSpec], dict[str, int]]:
     """One model for each fold, fitted on the other folds, and each image's fold."""
     folds = assign_folds(stimuli, count, pixel_hashes(stimuli, runtime))

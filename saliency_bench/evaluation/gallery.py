@@ -9,7 +9,7 @@ from PIL import Image
 
 from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array
-from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.evaluation.humans import HumanSource
 from saliency_bench.evaluation.runner import Row
 from saliency_bench.evaluation.source import Source, Wrapped
@@ -25,7 +25,7 @@ _LONGER_SIDE = 240
 
 
 def with_gallery(
-    result: Result, rows: Sequence[Row], ground: GroundTruth, executor: Executor, cache: Cache
+    result: Result, rows: Sequence[Row], ground: DatasetTruth, executor: Executor, cache: Cache
 ) -> Result:
     stimuli = {stimulus.id: stimulus for stimulus in ground.dataset.stimuli}
     entries, tasks = [], []
@@ -56,7 +56,7 @@ class _Strip:
     """A JPEG of the image, the map and the human density, side by side."""
 
     sources: Sequence[Source]
-    ground: GroundTruth
+    ground: DatasetTruth
     cache: Cache
 
     def __call__(self, task: tuple[int, Stimulus]) -> bytes:

@@ -13,7 +13,7 @@ from saliency_bench.datasets.base import Dataset
 from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import naming
-from saliency_bench.metrics.catalogue import Truth
+from saliency_bench.metrics.catalogue import ImageTruth
 from saliency_bench.metrics.kernel_density import CenterBiasBaseline
 from saliency_bench.metrics.pool import FixationPool
 from saliency_bench.metrics.probability import to_density
@@ -27,7 +27,7 @@ class EmptyDensityError(BenchError):
     """Nobody looked at this image."""
 
 
-class GroundTruth:
+class DatasetTruth:
     """The sAUC pool and the baseline always come from the whole dataset."""
 
     def __init__(
@@ -49,7 +49,7 @@ class GroundTruth:
         self._building = threading.Lock()
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return GroundTruth, (self.dataset, self.protocol, self.sigma, self._cache)
+        return DatasetTruth, (self.dataset, self.protocol, self.sigma, self._cache)
 
     def require_sigma(self, purpose: str) -> float:
         if self.sigma is None:
@@ -63,7 +63,7 @@ class GroundTruth:
     def has_truth(self, stimulus: Stimulus) -> bool:
         return self.dataset.fixations is None or stimulus.id in self.fixated
 
-    def truth(self, stimulus: Stimulus, which: Array | None = None) -> Truth:
+    def truth(self, stimulus: Stimulus, which: Array | None = None) -> ImageTruth:
         """`which` picks some of the image's fixations, such as one observer's."""
         everyone = self.fixated[stimulus.id][0] if self.fixated else None
 
@@ -76,7 +76,7 @@ class GroundTruth:
         else:
             points = some = everyone[which]
             density = lambda: self.blurred(some, stimulus.shape)  # noqa: E731
-        return Truth(
+        return ImageTruth(
             self.protocol,
             stimulus.shape,
             points,

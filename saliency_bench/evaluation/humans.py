@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from saliency_bench.core.errors import BenchError
-from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.evaluation.loaded import Prediction
 from saliency_bench.evaluation.source import Scored, Source, score_as_map
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.metrics.catalogue import Metric, Truth
+from saliency_bench.metrics.catalogue import ImageTruth, Metric
 
 
 class HumanSource(Source):
-    def __init__(self, name: str, ground: GroundTruth) -> None:
+    def __init__(self, name: str, ground: DatasetTruth) -> None:
         super().__init__(name)
         self._name, self._ground = name, ground
         self.needs_observers = name != "human-all"
@@ -42,7 +42,7 @@ class HumanSource(Source):
         return {"kind": "human", "model": self._name}
 
     def score(
-        self, stimulus: Stimulus, picture: Picture, truth: Truth, metrics: Sequence[Metric]
+        self, stimulus: Stimulus, picture: Picture, truth: ImageTruth, metrics: Sequence[Metric]
     ) -> Scored:
         if not self.needs_observers:
             return score_as_map(Prediction(truth.density.values), truth, metrics)

@@ -14,7 +14,7 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import digest
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import Kernel, resize, same_aspect
-from saliency_bench.metrics.probability import fit_to, is_log_density, to_density
+from saliency_bench.metrics.probability import is_log_density, resize_density, to_density
 from saliency_bench.models.base import FunctionPredictor, Model, Predictor
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.registry.models import ModelSpec, resolve_model
@@ -66,7 +66,7 @@ class Sizing:
         if plane.min() == plane.max():  # Resampling would turn it into rounding noise.
             plane = np.ones(wanted) / (wanted[0] * wanted[1])
         else:
-            plane = fit_to(plane, wanted) if density else resize(plane, wanted, self.kernel)
+            plane = resize_density(plane, wanted) if density else resize(plane, wanted, self.kernel)
         return plane, tuple(events)
 
 

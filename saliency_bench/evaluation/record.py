@@ -12,7 +12,7 @@ from typing import Any
 from saliency_bench.cache import Cache
 from saliency_bench.core import __version__
 from saliency_bench.core.errors import abridged
-from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.evaluation.runner import Row
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.catalogue import Metric
@@ -33,7 +33,7 @@ def assemble(
     rows: Sequence[Row],
     metrics: Sequence[Metric],
     stimuli: Sequence[Stimulus],
-    ground: GroundTruth,
+    ground: DatasetTruth,
     *,
     split: str | None,
     limit: int | None,
@@ -102,7 +102,7 @@ def _row_record(row: Row) -> dict[str, Any]:
 
 
 def _exclusion_notes(
-    ground: GroundTruth, images: Mapping[str, str], metrics: Mapping[str, str]
+    ground: DatasetTruth, images: Mapping[str, str], metrics: Mapping[str, str]
 ) -> list[str]:
     notes = []
     if dropped := ground.dataset.dropped_fixations:
@@ -119,7 +119,7 @@ def _exclusion_notes(
     return notes
 
 
-def _information(ground: GroundTruth, stimuli: Sequence[Stimulus], cache: Cache) -> dict[str, Any]:
+def _information(ground: DatasetTruth, stimuli: Sequence[Stimulus], cache: Cache) -> dict[str, Any]:
     baseline, dataset = ground.baseline(), ground.dataset
     gold = None
     if dataset.has_observers and ground.sigma is not None:

@@ -10,7 +10,7 @@ from saliency_bench.cache import Cache, Reads
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, refuse
 from saliency_bench.core.files import digest
-from saliency_bench.evaluation.ground import EmptyDensityError, GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth, EmptyDensityError
 from saliency_bench.evaluation.loaded import ModelFailure
 from saliency_bench.evaluation.source import Scored, Source
 from saliency_bench.execution import Executor
@@ -40,7 +40,7 @@ class _ScoreImage:
 
     sources: Sequence[Source]
     metrics: dict[str, Metric]
-    ground: GroundTruth
+    ground: DatasetTruth
 
     def __call__(self, task: _Task) -> dict[int, Scored | BenchError]:
         stimulus, wanted = task
@@ -72,7 +72,7 @@ def _naming(error: Exception, source: Source, stimulus: Stimulus) -> BenchError:
 def score_rows(
     rows: Sequence[Row],
     stimuli: Sequence[Stimulus],
-    ground: GroundTruth,
+    ground: DatasetTruth,
     executor: Executor,
     cache: Cache,
 ) -> set[str]:
@@ -134,7 +134,7 @@ def _suits_processes(work: _ScoreImage, tasks: Sequence[_Task]) -> bool:
 class _ScoreStore:
     """One cache entry for each row and image. Other people's metrics are never cached."""
 
-    def __init__(self, cache: Cache, ground: GroundTruth) -> None:
+    def __init__(self, cache: Cache, ground: DatasetTruth) -> None:
         self._cache = cache
         self._truth = digest(ground.dataset.content_hash, ground.sigma, asdict(ground.protocol))
 

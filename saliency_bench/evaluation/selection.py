@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from saliency_bench.core.errors import BenchError, unknown_name
-from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.evaluation.loaded import LoadedModel
 from saliency_bench.evaluation.source import Source
 from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, Metric
@@ -108,7 +108,7 @@ def requested_metrics(asked: Sequence[str | Metric] | str, protocol: Protocol) -
 
 
 def possible_metrics(
-    asked: Sequence[Metric], ground: GroundTruth, *, with_ig: bool
+    asked: Sequence[Metric], ground: DatasetTruth, *, with_ig: bool
 ) -> tuple[list[Metric], dict[str, str]]:
     """Those that the ground truth allows, and why each of the others is left out."""
     defaults = [BUILT_IN_METRICS[name] for name in (*ground.protocol.metrics, *["ig"] * with_ig)]

@@ -7,7 +7,7 @@ from typing import Any
 from saliency_bench.cache import Reads
 from saliency_bench.evaluation.loaded import Prediction
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.metrics.catalogue import Metric, Truth
+from saliency_bench.metrics.catalogue import ImageTruth, Metric
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.models.base import Output
 
@@ -54,7 +54,7 @@ class Source:
         raise NotImplementedError
 
     def score(
-        self, stimulus: Stimulus, picture: Picture, truth: Truth, metrics: Sequence[Metric]
+        self, stimulus: Stimulus, picture: Picture, truth: ImageTruth, metrics: Sequence[Metric]
     ) -> Scored:
         return score_as_map(self.predict(stimulus, picture), truth, metrics)
 
@@ -74,7 +74,7 @@ class Wrapped(Source):
         return self.inner.describe()
 
 
-def score_as_map(prediction: Prediction, truth: Truth, metrics: Sequence[Metric]) -> Scored:
+def score_as_map(prediction: Prediction, truth: ImageTruth, metrics: Sequence[Metric]) -> Scored:
     saliency = PreparedMap(prediction.values)
     rules = ["constant"] if saliency.constant else ["negative"] * (saliency.low < 0)
     scores = {metric.name: metric.compute(saliency, truth) for metric in metrics}

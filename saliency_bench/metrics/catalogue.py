@@ -21,7 +21,7 @@ Derived = Literal["density", "equalised", "shuffled", "expected", "sim"]
 
 
 @dataclass
-class Truth:
+class ImageTruth:
     """One image's ground truth. Its parts are built on first use and shared by all models."""
 
     protocol: Protocol
@@ -60,7 +60,7 @@ class Metric:
     """`compute` gets the prediction (its array is `.values`) and the ground truth."""
 
     name: str
-    compute: Callable[[PreparedMap, Truth], float]
+    compute: Callable[[PreparedMap, ImageTruth], float]
     needs: tuple[Need, ...] = ("points",)
     higher_is_better: bool = True
     label: str = ""
@@ -69,12 +69,12 @@ class Metric:
     derived: Derived = "density"
 
 
-def _sauc(saliency: PreparedMap, truth: Truth) -> float:
+def _sauc(saliency: PreparedMap, truth: ImageTruth) -> float:
     area = location.threshold_auc if truth.protocol.thresholded_sauc else location.rank_auc
     return area(saliency, truth.pixels, truth.negatives)
 
 
-def _ig(density: PreparedMap, truth: Truth) -> float:
+def _ig(density: PreparedMap, truth: ImageTruth) -> float:
     gain = location.information_gain(density, truth.every_pixel, truth.baseline)
     if not np.isfinite(gain):
         raise BenchError("the density is 0 at a fixation, so ig is minus infinity")

@@ -98,7 +98,7 @@ def best_for_sim(expected: Array, sigma: float, fixation_count: float) -> Array:
     return best
 
 
-def fit_to(density: Array, shape: Shape) -> Array:
+def resize_density(density: Array, shape: Shape) -> Array:
     """A density at another size; bilinear, because bicubic can make probabilities negative."""
     if shape_of(density) == shape:
         return density

@@ -13,8 +13,8 @@ from timm.models.vision_transformer import VisionTransformer
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.progress import notice
-from saliency_bench.models.backbones import DINOV2_SMALL, PINS
 from saliency_bench.models.batching import Batched
+from saliency_bench.models.pins import DINOV2_SMALL, PINS
 from saliency_bench.models.runtime import Runtime
 
 _loading = threading.Lock()

@@ -10,7 +10,7 @@ import jinja2
 from saliency_bench.core import __version__
 from saliency_bench.core.files import write_atomically
 from saliency_bench.report.figures import Drawing
-from saliency_bench.report.table import Table, markdown_text
+from saliency_bench.report.typesetting import Table, markdown_text
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.backbones import DINOV2_SMALL, backbone_hashes
 from saliency_bench.models.base import Predictor
+from saliency_bench.models.pins import DINOV2_SMALL, backbone_hashes
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import SHIPPED, Example, Fitted, TrainableModel
 

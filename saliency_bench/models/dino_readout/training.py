@@ -35,7 +35,7 @@ _TARGET_BLUR = 0.0087
 _PRIOR_SIDE, _PRIOR_BLUR = 64, 0.04
 
 
-class _Shelf:
+class _FeatureFile:
     """Features on disk, so that memory does not grow with the dataset."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -79,9 +79,9 @@ def fit_heads(
 
     settings.cache_dir().mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=settings.cache_dir()) as file:
-        shelf = _Shelf(file)
+        stored = _FeatureFile(file)
         for features, target in runtime.map(prepare, examples, "Extracting features"):
-            shelf.append(features, target)
+            stored.append(features, target)
         if arrays:
             log_prior, heads = arrays["log_prior"], restore_heads(arrays, model.heads)
         else:
@@ -90,14 +90,16 @@ def fit_heads(
                 heads = nn.ModuleList(
                     Head(features.shape[2], model.width) for _ in range(model.heads)
                 )
-            log_prior = _log_prior(shelf.targets)
+            log_prior = _log_prior(stored.targets)
         rate = model.learning_rate or (5e-4 if start else 2e-3)
-        pupils = [
-            _Pupil(head, shelf, log_prior, runtime, rate, model.epochs, model.seed + 1000 * number)
+        trainers = [
+            _HeadTrainer(
+                head, stored, log_prior, runtime, rate, model.epochs, model.seed + 1000 * number
+            )
             for number, head in enumerate(heads)
         ]
         for epoch in range(1, model.epochs + 1):
-            losses = list(runtime.map(_Pupil.study, pupils, f"Epoch {epoch}"))
+            losses = list(runtime.map(_HeadTrainer.run_epoch, trainers, f"Epoch {epoch}"))
             notice(f"Epoch {epoch} of {model.epochs}: {np.mean(losses):.3f} bits over uniform")
     weights = {name: tensor.half().cpu().numpy() for name, tensor in heads.state_dict().items()}
     return weights | {"log_prior": log_prior}
@@ -122,37 +124,37 @@ def _log_prior(targets: Sequence[Array]) -> Array:
     return np.asarray(np.log(prior + 0.01), np.float32)
 
 
-class _Pupil:
+class _HeadTrainer:
     """One head with its own optimiser and random stream, so heads can train side by side."""
 
     def __init__(
         self,
         head: nn.Module,
-        shelf: _Shelf,
+        stored: _FeatureFile,
         log_prior: Array,
         runtime: Runtime,
         rate: float,
         epochs: int,
         seed: int,
     ) -> None:
-        self._head, self._shelf, self._log_prior = head.to(runtime.device), shelf, log_prior
+        self._head, self._stored, self._log_prior = head.to(runtime.device), stored, log_prior
         self._device, self._dtype = runtime.device, getattr(torch, runtime.precision)
         self._noise = torch.Generator().manual_seed(seed)
         self._optimiser = torch.optim.AdamW(head.parameters(), rate, weight_decay=_WEIGHT_DECAY)
-        steps = epochs * math.ceil(len(shelf.targets) / _BATCH)
+        steps = epochs * math.ceil(len(stored.targets) / _BATCH)
         warm_up = max(1, steps // 10)
         self._schedule = torch.optim.lr_scheduler.LambdaLR(
             self._optimiser,
             lambda step: min((step + 1) / warm_up, 0.5 + 0.5 * math.cos(math.pi * step / steps)),
         )
 
-    def study(self) -> float:
+    def run_epoch(self) -> float:
         """One epoch. Returns the mean training gain over a uniform density, in bits."""
-        targets, gain = self._shelf.targets, 0.0
+        targets, gain = self._stored.targets, 0.0
         for batch in torch.split(torch.randperm(len(targets), generator=self._noise), _BATCH):
             # One image at a time: they may differ in shape, and each fits the CPU's cache.
             for index in batch.tolist():
-                features = self._shelf.features(index).to(self._device, self._dtype)
+                features = self._stored.features(index).to(self._device, self._dtype)
                 target = torch.from_numpy(targets[index]).to(self._device)
                 log_prior = prior_on(targets[index].shape, self._log_prior, self._device)
                 likelihood = (self._head(features, log_prior, self._noise) * target).sum()

@@ -10,9 +10,9 @@ from pydantic import Field
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.backbones import VGG16, backbone_hashes
 from saliency_bench.models.base import Predictor, Stage
 from saliency_bench.models.baselines import smooth_prior
+from saliency_bench.models.pins import VGG16, backbone_hashes
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example, TrainableModel
 

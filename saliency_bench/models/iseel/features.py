@@ -9,9 +9,9 @@ from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.planes import rgb_planes
 from saliency_bench.imaging.resize import resize
 from saliency_bench.models.backbone import load_backbone
-from saliency_bench.models.backbones import VGG16
 from saliency_bench.models.gist import gist
 from saliency_bench.models.iseel import GRID
+from saliency_bench.models.pins import VGG16
 from saliency_bench.models.runtime import Runtime
 
 if TYPE_CHECKING:

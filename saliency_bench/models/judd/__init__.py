@@ -7,8 +7,8 @@ from pydantic import Field
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.planes import unit
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.backbones import DETR, backbone_hashes
 from saliency_bench.models.base import Predictor
+from saliency_bench.models.pins import DETR, backbone_hashes
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.svm import LinearReadout, ReadoutPredictor, fit_readout
 from saliency_bench.models.trainable import Example, TrainableModel

@@ -15,8 +15,8 @@ from transformers.utils import logging
 from saliency_bench.core.arrays import Array, Shape, shape_of
 from saliency_bench.imaging.resize import at_least, resize, scaled_shape
 from saliency_bench.models.backbone import hub_file
-from saliency_bench.models.backbones import DETR, PINS
 from saliency_bench.models.batching import Batched
+from saliency_bench.models.pins import DETR, PINS
 from saliency_bench.models.runtime import Runtime
 
 _LONGER_SIDE = 640

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from saliency_bench.evaluation.evaluate import Run
-from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.evaluation.selection import requested_metrics, resolve_entrants
 from saliency_bench.metrics.protocol import MIT
 from saliency_bench.models.runtime import Runtime
@@ -14,7 +14,7 @@ from saliency_bench.report.board import Board, boards_of
 
 
 @dataclass
-class Laboratory:
+class Setting:
     """Every step goes through the cache, so an interrupted experiment resumes."""
 
     runtime: Runtime
@@ -23,16 +23,16 @@ class Laboratory:
     limit: int | None
     sigma: float | None
     data_dir: Path | None
-    _grounds: dict[str, GroundTruth] = field(default_factory=dict)
+    _grounds: dict[str, DatasetTruth] = field(default_factory=dict)
 
-    def ground(self, papers_dataset: str) -> GroundTruth:
+    def ground(self, papers_dataset: str) -> DatasetTruth:
         name = self.substitute or papers_dataset
         if name not in self._grounds:
             dataset = load_with_ground_truth(name, self.data_dir)
-            self._grounds[name] = GroundTruth(dataset, MIT, self.sigma, self.runtime.cache)
+            self._grounds[name] = DatasetTruth(dataset, MIT, self.sigma, self.runtime.cache)
         return self._grounds[name]
 
-    def run(self, ground: GroundTruth) -> Run:
+    def run(self, ground: DatasetTruth) -> Run:
         """On the test split where there is one, since shipped models are fitted on the rest."""
         return Run(
             ground, self.runtime, "test" if "test" in ground.dataset.splits else None, self.limit
@@ -40,7 +40,7 @@ class Laboratory:
 
     def board(
         self,
-        ground: GroundTruth,
+        ground: DatasetTruth,
         models: Sequence[object] | Mapping[str, object],
         metrics: Sequence[str] = (),
         *,
@@ -52,5 +52,5 @@ class Laboratory:
         )[0]
 
 
-def human_rows(ground: GroundTruth) -> list[str]:
+def human_rows(ground: DatasetTruth) -> list[str]:
     return ["human-all", *["human-one"] * ground.dataset.has_observers]

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from saliency_bench.evaluation.fitting import fitted_on
 from saliency_bench.evaluation.folds import assign_folds
-from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.evaluation.model_source import pixel_hashes
-from saliency_bench.experiments.laboratory import Laboratory, human_rows
 from saliency_bench.models.edn.architecture import Network, stored_networks
+from saliency_bench.papers.setting import Setting, human_rows
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.report.build import board_section
 from saliency_bench.report.page import Section
@@ -16,18 +16,16 @@ from saliency_bench.report.tables import published_tables
 DATASETS = ("mit1003", "toronto")
 
 
-def sections(laboratory: Laboratory) -> list[Section]:
-    grounds = {id(ground): ground for ground in map(laboratory.ground, DATASETS)}.values()
-    comparisons = [
-        _benchmark(laboratory, ground, number) for number, ground in enumerate(grounds, 1)
-    ]
+def sections(setting: Setting) -> list[Section]:
+    grounds = {id(ground): ground for ground in map(setting.ground, DATASETS)}.values()
+    comparisons = [_benchmark(setting, ground, number) for number, ground in enumerate(grounds, 1)]
     comparisons[-1].tables.append(published_tables()["edn-mit300"])
-    return [_networks_against_blend(laboratory), *comparisons]
+    return [_networks_against_blend(setting), *comparisons]
 
 
-def _networks_against_blend(laboratory: Laboratory) -> Section:
-    ground = _with_splits(laboratory, laboratory.ground("mit1003"))
-    fitting = [s for s in ground.dataset.select("train", laboratory.limit) if ground.has_truth(s)]
+def _networks_against_blend(setting: Setting) -> Section:
+    ground = _with_splits(setting, setting.ground("mit1003"))
+    fitting = [s for s in ground.dataset.select("train", setting.limit) if ground.has_truth(s)]
     candidates: dict[str, tuple[Network, ...]] = {
         f"L{len(network.layers)} {network.colour.upper()}": (network,)
         for network in stored_networks("searched")
@@ -37,7 +35,7 @@ def _networks_against_blend(laboratory: Laboratory) -> Section:
         "published blend": stored_networks("published"),
     }
     # The single networks' features serve their blend too.
-    runtime = replace(laboratory.runtime, searching=True)
+    runtime = replace(setting.runtime, searching=True)
     models = {
         label: fitted_on(
             resolve_model("edn", {"networks": networks, "center": False}),
@@ -49,7 +47,7 @@ def _networks_against_blend(laboratory: Laboratory) -> Section:
         for label, networks in candidates.items()
     }
     metrics = ["auc_judd", "sauc", "nss"] if ground.fixated else ["sim", "cc", "kl"]
-    section = board_section("networks", laboratory.board(ground, models, metrics, searching=True))
+    section = board_section("networks", setting.board(ground, models, metrics, searching=True))
     section.title = "Single networks against the blend"
     section.text.append(
         f"Each read-out is fitted on {len(fitting)} other images, without the centre feature. The "
@@ -60,21 +58,21 @@ def _networks_against_blend(laboratory: Laboratory) -> Section:
     return section
 
 
-def _with_splits(laboratory: Laboratory, ground: GroundTruth) -> GroundTruth:
+def _with_splits(setting: Setting, ground: DatasetTruth) -> DatasetTruth:
     """Three fifths to fit on, like the poster's 600 of MIT1003, unless the dataset has splits."""
     dataset = ground.dataset
     if {"train", "test"} <= dataset.splits.keys():
         return ground
-    identities = pixel_hashes(dataset.stimuli, laboratory.runtime)
+    identities = pixel_hashes(dataset.stimuli, setting.runtime)
     folds = assign_folds(dataset.stimuli, max(2, min(5, len(set(identities)))), identities)
     test = frozenset(id for id, fold in folds.items() if fold % 2)
     split = replace(dataset, splits={"train": frozenset(folds) - test, "test": test})
-    return GroundTruth(split, ground.protocol, ground.sigma, laboratory.runtime.cache)
+    return DatasetTruth(split, ground.protocol, ground.sigma, setting.runtime.cache)
 
 
-def _benchmark(laboratory: Laboratory, ground: GroundTruth, number: int) -> Section:
+def _benchmark(setting: Setting, ground: DatasetTruth, number: int) -> Section:
     models = [*human_rows(ground), "edn", "judd", "covsal", "fes", "gaussian"]
-    board = laboratory.board(ground, models, ["auc_judd", "sim", "emd", "nss"])
+    board = setting.board(ground, models, ["auc_judd", "sim", "emd", "nss"])
     section = board_section(f"benchmark-{number}", board)
     section.title = f"The benchmark comparison on {ground.dataset.name}"
     return section

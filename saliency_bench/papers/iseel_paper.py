@@ -8,15 +8,15 @@ import numpy as np
 from saliency_bench.core import settings
 from saliency_bench.core.arrays import Array
 from saliency_bench.evaluation.fitting import fitted_on
-from saliency_bench.evaluation.ground import GroundTruth
-from saliency_bench.experiments.laboratory import Laboratory, human_rows
-from saliency_bench.experiments.similar_scenes import most_and_least_similar
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.resize import resize
 from saliency_bench.imaging.write import overlay
 from saliency_bench.metrics.protocol import MIT
 from saliency_bench.models.baselines import smooth_prior
 from saliency_bench.models.iseel import Iseel
+from saliency_bench.papers.setting import Setting, human_rows
+from saliency_bench.papers.similar_scenes import most_and_least_similar
 from saliency_bench.registry.datasets import dataset_source
 from saliency_bench.registry.models import ModelSpec, resolve_model
 from saliency_bench.report import figures, tables
@@ -24,7 +24,7 @@ from saliency_bench.report.board import Board
 from saliency_bench.report.build import board_section
 from saliency_bench.report.page import Section
 from saliency_bench.report.statistics import Statistics, holm, paired_p
-from saliency_bench.report.table import Cell, Column, Table
+from saliency_bench.report.typesetting import Cell, Column, Table
 from saliency_bench.results.result import heading, number_text
 
 DATASETS = ("mit1003", "toronto", "cat2000")
@@ -33,23 +33,21 @@ _ALPHAS = (1, 2, 3, 4, 6, 9)
 _QUERIES = 4
 
 
-def sections(laboratory: Laboratory, photographs: bool) -> list[Section]:
+def sections(setting: Setting, photographs: bool) -> list[Section]:
     return [
-        _similar_pairs(laboratory),
-        _retrieval_and_prior(laboratory, photographs),
-        *_ensemble_size(laboratory),
-        _generalisation(laboratory),
-        _table_1(laboratory),
-        _table_2_and_categories(laboratory),
+        _similar_pairs(setting),
+        _retrieval_and_prior(setting, photographs),
+        *_ensemble_size(setting),
+        _generalisation(setting),
+        _table_1(setting),
+        _table_2_and_categories(setting),
     ]
 
 
-def _similar_pairs(laboratory: Laboratory) -> Section:
-    ground = laboratory.ground("mit1003")
-    partners = {
-        source.label: source for source in most_and_least_similar(ground, laboratory.runtime)
-    }
-    board = laboratory.board(ground, partners, ["sauc", "cc", "nss"])
+def _similar_pairs(setting: Setting) -> Section:
+    ground = setting.ground("mit1003")
+    partners = {source.label: source for source in most_and_least_similar(ground, setting.runtime)}
+    board = setting.board(ground, partners, ["sauc", "cc", "nss"])
     statistics = Statistics(board)
     gaps = [
         replace(t, folded=False) for t in tables.gap_tables("similar", board, statistics.gaps())[1:]
@@ -63,25 +61,25 @@ def _similar_pairs(laboratory: Laboratory) -> Section:
     return Section("Section 3: similar against dissimilar scenes", [claim], [scores, *gaps])
 
 
-def _retrieval_and_prior(laboratory: Laboratory, photographs: bool) -> Section:
+def _retrieval_and_prior(setting: Setting, photographs: bool) -> Section:
     from saliency_bench.models.iseel.bank import Ensemble
 
-    ground, model, runtime = laboratory.ground("mit1003"), Iseel(), laboratory.runtime
-    run = laboratory.run(ground)
+    ground, model, runtime = setting.ground("mit1003"), Iseel(), setting.runtime
+    run = setting.run(ground)
     candidates = [s for s in ground.dataset.select(run.split, run.limit) if ground.has_truth(s)]
     # With a stand-in dataset and no copy of OSIE, its own bank shows the retrieval.
-    osie, data_dir = dataset_source("osie"), settings.data_dir(laboratory.data_dir)
-    if laboratory.substitute is None or osie.is_present(data_dir):
-        bank, searched = GroundTruth(osie.load(data_dir), MIT, None, runtime.cache), model
+    osie, data_dir = dataset_source("osie"), settings.data_dir(setting.data_dir)
+    if setting.substitute is None or osie.is_present(data_dir):
+        bank, searched = DatasetTruth(osie.load(data_dir), MIT, None, runtime.cache), model
     else:
-        bank, searched = ground, Iseel.configured(_own_ensemble(laboratory, ground).parameters())
+        bank, searched = ground, Iseel.configured(_own_ensemble(setting, ground).parameters())
     by_hash = {stimulus.content_hash: stimulus for stimulus in bank.dataset.stimuli}
     scenes, ensemble = (
         searched.fitted().record["training"]["file_hashes"],
         Ensemble(searched, runtime),
     )
 
-    def shown(truth: GroundTruth, stimulus: Stimulus) -> Array:
+    def shown(truth: DatasetTruth, stimulus: Stimulus) -> Array:
         pixels = Picture(stimulus).pixels
         return np.asarray(overlay(pixels if photographs else pixels * 0, truth.density(stimulus)))
 
@@ -108,16 +106,16 @@ def _retrieval_and_prior(laboratory: Laboratory, photographs: bool) -> Section:
     return Section("Figures 3 and 5: retrieval and the spatial prior", figures=[retrieval, drawn])
 
 
-def _ensemble_size(laboratory: Laboratory) -> list[Section]:
-    ground, default = laboratory.ground("toronto"), resolve_model("iseel")
+def _ensemble_size(setting: Setting) -> list[Section]:
+    ground, default = setting.ground("toronto"), resolve_model("iseel")
     metrics = ["kl", "nss" if ground.fixated else "cc"]
-    laboratory.board(ground, [default], metrics)  # Caches the responses that all variants share.
+    setting.board(ground, [default], metrics)  # Caches the responses that all variants share.
 
     def sweep(
         curves: Mapping[str, Mapping[str, object]],
     ) -> tuple[Board, dict[tuple[str, int, str], Array]]:
         models = {f"{c}, n {n}": default.changed(n=n, **curves[c]) for c in curves for n in _SIZES}
-        board = laboratory.board(ground, models, metrics)
+        board = setting.board(ground, models, metrics)
         by_label = {entry.label: entry.scores for entry in board.entries}
         return board, {
             (c, n, m): by_label[f"{c}, n {n}"][m] for c in curves for n in _SIZES for m in metrics
@@ -183,28 +181,28 @@ def _control_tests(
     return Table("control-tests", caption, columns, rows, origin=f"measured: {board.title}")
 
 
-def _generalisation(laboratory: Laboratory) -> Section:
+def _generalisation(setting: Setting) -> Section:
     models = ["iseel", "edn", "aim", "gbvs", "aws", "judd", "fes", "gaussian"]
-    board = laboratory.board(laboratory.ground("mit1003"), models, ["sauc", "sim", "nss"])
+    board = setting.board(setting.ground("mit1003"), models, ["sauc", "sim", "nss"])
     return replace(board_section("figure-7", board), title="Figure 7: generalisation")
 
 
-def _table_1(laboratory: Laboratory) -> Section:
-    ground = laboratory.ground("mit1003")
-    board = laboratory.board(ground, [*human_rows(ground), "iseel", "bms", "edn"])
+def _table_1(setting: Setting) -> Section:
+    ground = setting.ground("mit1003")
+    board = setting.board(ground, [*human_rows(ground), "iseel", "bms", "edn"])
     measured = tables.scores_table("table-1-measured", board, Statistics(board))
     return Section("Table 1: MIT300", tables=[tables.published_tables()["iseel-mit300"], measured])
 
 
-def _table_2_and_categories(laboratory: Laboratory) -> Section:
-    ground = laboratory.ground("cat2000")
+def _table_2_and_categories(setting: Setting) -> Section:
+    ground = setting.ground("cat2000")
     compared = {
-        f"iseel, own bank of {ground.dataset.name}": _own_ensemble(laboratory, ground),
+        f"iseel, own bank of {ground.dataset.name}": _own_ensemble(setting, ground),
         "iseel": "iseel",
         "bms": "bms",
     }
     others = {name: name for name in (*human_rows(ground), "fes", "judd", "edn")}
-    board = laboratory.board(ground, compared | others)
+    board = setting.board(ground, compared | others)
     three = replace(board, entries=[entry for entry in board.entries if entry.label in compared])
     text = ["The own bank uses the paper's CAT2000 parameters (n 1710, alpha 9), leave-one-out."]
     if len(set(board.categories)) == 1:
@@ -221,14 +219,12 @@ def _table_2_and_categories(laboratory: Laboratory) -> Section:
     )
 
 
-def _own_ensemble(laboratory: Laboratory, ground: GroundTruth) -> ModelSpec:
+def _own_ensemble(setting: Setting, ground: DatasetTruth) -> ModelSpec:
     # A limited run is a quick look, so its bank is limited too.
-    stimuli = ground.dataset.select(limit=laboratory.limit and max(laboratory.limit, 3))
+    stimuli = ground.dataset.select(limit=setting.limit and max(setting.limit, 3))
     spec = resolve_model("iseel", {"n": 1710, "alpha": 9})
-    return fitted_on(
-        spec, ground, stimuli, laboratory.runtime, "a part" if laboratory.limit else None
-    )
+    return fitted_on(spec, ground, stimuli, setting.runtime, "a part" if setting.limit else None)
 
 
-def _name(ground: GroundTruth) -> str:
+def _name(ground: DatasetTruth) -> str:
     return ground.dataset.name + " (simulated)" * ground.dataset.simulated

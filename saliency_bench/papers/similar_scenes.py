@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from saliency_bench.core.errors import BenchError
-from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.evaluation.loaded import Prediction, Sizing
 from saliency_bench.evaluation.model_source import pixel_hashes
 from saliency_bench.evaluation.source import Source
@@ -18,7 +18,7 @@ from saliency_bench.models.runtime import Runtime
 class BorrowedDensity(Source):
     """Predicts each image with the human density of another."""
 
-    def __init__(self, label: str, ground: GroundTruth, partners: Mapping[str, Stimulus]) -> None:
+    def __init__(self, label: str, ground: DatasetTruth, partners: Mapping[str, Stimulus]) -> None:
         super().__init__(label)
         self._ground, self._partners = ground, partners
 
@@ -35,7 +35,7 @@ class BorrowedDensity(Source):
         return {"kind": "borrowed density"}
 
 
-def most_and_least_similar(ground: GroundTruth, runtime: Runtime) -> Sequence[BorrowedDensity]:
+def most_and_least_similar(ground: DatasetTruth, runtime: Runtime) -> Sequence[BorrowedDensity]:
     """Partners by the Euclidean distance between GIST descriptors, among all of the dataset."""
     stimuli = [stimulus for stimulus in ground.dataset.stimuli if ground.has_truth(stimulus)]
 

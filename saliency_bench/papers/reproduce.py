@@ -4,9 +4,9 @@ import shlex
 from pathlib import Path
 from typing import Literal
 
-from saliency_bench.experiments import edn_poster, iseel_paper
-from saliency_bench.experiments.laboratory import Laboratory
 from saliency_bench.models.runtime import Runtime
+from saliency_bench.papers import edn_poster, iseel_paper
+from saliency_bench.papers.setting import Setting
 from saliency_bench.report.page import Section, write_page
 
 
@@ -23,16 +23,14 @@ def reproduce(
     precision: str = "auto",
     data_dir: Path | None = None,
 ) -> Path:
-    laboratory = Laboratory(
-        Runtime.detect(device, precision, jobs), dataset, limit, sigma, data_dir
-    )
+    setting = Setting(Runtime.detect(device, precision, jobs), dataset, limit, sigma, data_dir)
     out.mkdir(parents=True, exist_ok=True)
     for name in (iseel_paper if paper == "iseel" else edn_poster).DATASETS:
-        laboratory.ground(name)  # A download that fails should do so before hours of work.
+        setting.ground(name)  # A download that fails should do so before hours of work.
     if paper == "iseel":
-        title, sections = "iSEEL, reproduced", iseel_paper.sections(laboratory, photographs)
+        title, sections = "iSEEL, reproduced", iseel_paper.sections(setting, photographs)
     else:
-        title, sections = "eDN, reproduced", edn_poster.sections(laboratory)
+        title, sections = "eDN, reproduced", edn_poster.sections(setting)
     options = {"--dataset": dataset and Path(dataset).name, "--limit": limit, "--sigma": sigma}
     words = [str(word) for option in options.items() if option[1] for word in option]
     command = shlex.join(
@@ -44,5 +42,5 @@ def reproduce(
             f"{Path(dataset).name} stands in for the paper's datasets, so the measured numbers "
             "test its claims but cannot equal its figures."
         )
-    laboratory.runtime.cache.finish()
+    setting.runtime.cache.finish()
     return write_page(out, title, [Section("Method", method), *sections])

@@ -14,9 +14,9 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import write_atomically
 from saliency_bench.core.progress import notice
 from saliency_bench.evaluation.evaluate import Run
-from saliency_bench.evaluation.fitting import fit_into, fitted_on
+from saliency_bench.evaluation.fitting import fitted_on, write_fit
 from saliency_bench.evaluation.folds import assign_folds
-from saliency_bench.evaluation.ground import GroundTruth
+from saliency_bench.evaluation.ground import DatasetTruth
 from saliency_bench.evaluation.loaded import LoadedModel
 from saliency_bench.evaluation.model_source import pixel_hashes
 from saliency_bench.evaluation.selection import requested_metrics
@@ -99,7 +99,7 @@ def tune(
     runtime = Runtime.detect(device, precision, jobs, uses_torch=spec.model.uses_torch)
     loaded = load_with_ground_truth(dataset, data_dir)
     split = split or ("train" if "train" in loaded.splits else None)
-    ground = GroundTruth(loaded, rules, sigma, runtime.cache)
+    ground = DatasetTruth(loaded, rules, sigma, runtime.cache)
     stimuli = [s for s in loaded.select(split, limit) if ground.has_truth(s)]
 
     search = _Search(spec, ground, stimuli, objective, replace(runtime, searching=True), holdout)
@@ -107,7 +107,7 @@ def tune(
     best = spec.changed(**tuned.trials[0].parameters)
     if isinstance(best.model, TrainableModel) and not _has_weights(best.model):
         weights = path.with_name(f"{path.stem}-weights")
-        fit_into(weights, best, ground, stimuli, runtime, split)
+        write_fit(weights, best, ground, stimuli, runtime, split)
         best = best.changed(weights=weights.name)
     values = best.model.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     content = {
@@ -135,7 +135,7 @@ class _Search:
     def __init__(
         self,
         spec: ModelSpec,
-        ground: GroundTruth,
+        ground: DatasetTruth,
         stimuli: Sequence[Stimulus],
         metric: Metric,
         runtime: Runtime,
@@ -152,7 +152,7 @@ class _Search:
         dataset = replace(
             ground.dataset, splits={"held-out": frozenset(s.id for s in self.held_out)}
         )
-        self._ground = GroundTruth(dataset, ground.protocol, ground.sigma, runtime.cache)
+        self._ground = DatasetTruth(dataset, ground.protocol, ground.sigma, runtime.cache)
         self._sign = -1 if metric.higher_is_better else 1
 
     def run(self, count: int, minutes: float | None, seed: int) -> list[Trial]:
