@@ -7,7 +7,7 @@ import torch
 
 import saliency_bench as sb
 from benchmarks.conftest import cpu_seconds
-from saliency_bench.core.threads import one_core_per_call
+from saliency_bench.execution.threads import one_core_per_call
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.models.pins import DINOV2_SMALL, VGG16
 

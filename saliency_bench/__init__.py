@@ -9,6 +9,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from saliency_bench.core import __version__ as __version__
+from saliency_bench.core import release as _release  # noqa: F401  Notes the source as imported.
 
 if TYPE_CHECKING:
     from saliency_bench import metrics as metrics
@@ -17,15 +18,15 @@ if TYPE_CHECKING:
     from saliency_bench.core.fixations import Fixations as Fixations
     from saliency_bench.datasets.base import Dataset as Dataset
     from saliency_bench.datasets.source import DatasetSource as DatasetSource
-    from saliency_bench.evaluation.evaluate import evaluate as evaluate
-    from saliency_bench.evaluation.fitting import fit as fit
-    from saliency_bench.evaluation.loaded import load_model as load_model
+    from saliency_bench.evaluation import evaluate as evaluate
+    from saliency_bench.fitting.fit import fit as fit
+    from saliency_bench.fitting.tune import tune as tune
     from saliency_bench.imaging.picture import Stimulus as Stimulus
     from saliency_bench.metrics.catalogue import Metric as Metric
     from saliency_bench.models.base import Model as Model
     from saliency_bench.models.base import Stage as Stage
     from saliency_bench.models.trainable import TrainableModel as TrainableModel
-    from saliency_bench.papers.tune import tune as tune
+    from saliency_bench.prediction.model import load_model as load_model
     from saliency_bench.registry.datasets import load_dataset as load_dataset
     from saliency_bench.report.build import write_report as write_report
     from saliency_bench.results import Result as Result
@@ -46,12 +47,12 @@ _HOMES = {
     "Stimulus": "imaging.picture",
     "TrainableModel": "models.trainable",
     "compare": "results.comparison",
-    "evaluate": "evaluation.evaluate",
+    "evaluate": "evaluation",
     "export": "submission.export",
-    "fit": "evaluation.fitting",
+    "fit": "fitting.fit",
     "load_dataset": "registry.datasets",
-    "load_model": "evaluation.loaded",
-    "tune": "papers.tune",
+    "load_model": "prediction.model",
+    "tune": "fitting.tune",
     "validate": "submission.validate",
     "write_report": "report.build",
 }

@@ -1,46 +1,50 @@
 """A size-capped store of derived values, safe to share between processes and to delete."""
 
+import errno
 import io
 import json
 import os
+import re
 import zlib
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from saliency_bench.core import __version__, settings
-from saliency_bench.core.files import digest, path_digest, write_atomically
+from saliency_bench.core import __version__, release, settings
+from saliency_bench.core.files import digest, write_atomically
+from saliency_bench.core.lazy import lazy
+from saliency_bench.core.progress import notice
 
-Reads = Mapping[str, str]
-"""Files that a value was computed from, as path to SHA-256, where the key cannot know them."""
-
-_NO_READS: Reads = {}
 _Value = TypeVar("_Value")
+_ENTRY_NAME = re.compile(r"[0-9a-f]{40}|\.[0-9a-f]{12}\.part")
+_ENTRY_START = re.compile(rb'[0-9a-f]{8}\{"')
 
 
 @dataclass
 class Cache:
     """An entry is a checksum, a line of JSON and a payload. A damaged entry counts as absent.
 
-    A value is an array, bytes or anything that JSON holds. Nothing is kept without a root, under
-    the key None, or where the reads are None.
+    A value is an array, bytes or anything that JSON holds. Nothing is kept without a root, or
+    under the key None. Every key includes this package's source and its libraries' versions.
     """
 
     root: Path | None = None
-    limit_bytes: int = 0
+    limit_bytes: int = 2**62
     _written_since_trim: int = field(default=0, repr=False, compare=False)
-    _file_hashes: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def default(cls) -> Self:
+        if release.source_digest() != release.IMPORTED_SOURCE:
+            notice("saliency-bench has changed since it was imported; restart to use the cache.")
+            return cls()
         return cls(settings.cache_dir() / "entries", settings.cache_limit_bytes())
 
-    def get(self, key: object) -> tuple[Any, Reads] | None:
-        """The value under a key, with the files it rests on."""
+    def get(self, key: object) -> Any:
+        """The value under a key, or None."""
         if self.root is None or key is None:
             return None
         path = self._path(key)
@@ -50,45 +54,39 @@ class Cache:
             return None
         if content[:8] != _checksum(memoryview(content)[8:]):
             return None
-        header_end = content.index(b"\n")
-        header = json.loads(content[8:header_end])
-        if any(self._hash_of(name) != known for name, known in header["reads"].items()):
-            return None
         with suppress(OSError):
             os.utime(path)  # Trimming removes the least recently used.
-        payload = content[header_end + 1 :]
-        is_array = header.keys().isdisjoint({"value", "is_bytes"})
-        value = np.load(io.BytesIO(payload)) if is_array else header.get("value", payload)
-        return value, header["reads"]
+        header_end = content.index(b"\n")
+        header, payload = json.loads(content[8:header_end]), content[header_end + 1 :]
+        return np.load(io.BytesIO(payload)) if "array" in header else header.get("value", payload)
 
     def may_hold(self, key: object) -> bool:
         """A quick look, which neither reads nor checks the entry."""
-        return self.root is not None and key is not None and self._path(key).exists()
+        return self.root is not None and key is not None and os.access(self._path(key), os.R_OK)
 
-    def put(self, key: object, value: object, reads: Reads | None = _NO_READS) -> None:
-        if self.root is None or key is None or reads is None:
+    def put(self, key: object, value: object) -> None:
+        if self.root is None or key is None:
             return
-        header: dict[str, object] = {"reads": dict(reads)}
+        header: dict[str, object] = {"value": value}
         payload = io.BytesIO()
         if isinstance(value, np.ndarray):
+            header = {"array": True}
             np.save(payload, value, allow_pickle=False)
         elif isinstance(value, bytes):
-            header["is_bytes"] = True
+            header = {"bytes": True}
             payload.write(value)
-        else:
-            header["value"] = value
         content = json.dumps(header).encode() + b"\n" + payload.getvalue()
-        write_atomically(self._path(key), _checksum(content) + content)
-        self._written_since_trim += len(content)
+        with _if_allowed():
+            write_atomically(self._path(key), _checksum(content) + content)
+            self._written_since_trim += len(content)
         if self._written_since_trim > self.limit_bytes / 50:
             self.trim()
 
     def remember(self, key: object, compute: Callable[[], _Value]) -> _Value:
         """The value under a key, computed and stored if it is not there."""
-        found = self.get(key)
-        value: _Value = compute() if found is None else found[0]
-        if found is None:
-            self.put(key, value)
+        value: _Value | None = self.get(key)
+        if value is None:
+            self.put(key, value := compute())
         return value
 
     def expect_other_writers(self) -> None:
@@ -108,25 +106,47 @@ class Cache:
         for path in sorted(entries, key=lambda p: (entries[p].st_size < 4096, entries[p].st_mtime)):
             if excess <= 0:
                 break
-            path.unlink(missing_ok=True)
-            excess -= entries[path].st_size
+            # A hidden one is still being written.
+            if not path.name.startswith(".") and delete_entry(path):
+                excess -= entries[path].st_size
 
     def entries(self) -> dict[Path, os.stat_result]:
         found = {}
-        for path in self.root.glob("*/[!.]*") if self.root else ():
-            with suppress(FileNotFoundError):  # Another run may trim at the same time.
-                found[path] = path.stat()
+        for path in self.root.glob("[0-9a-f][0-9a-f]/*") if self.root else ():
+            if _ENTRY_NAME.fullmatch(path.name):
+                with _if_allowed():
+                    found[path] = path.stat()
         return found
+
+    @lazy
+    def _installation(self) -> str:
+        return digest(__version__, release.IMPORTED_SOURCE, release.library_versions())
 
     def _path(self, key: object) -> Path:
         assert self.root is not None
-        name = digest(__version__, key)
+        name = digest(self._installation, key)
         return self.root / name[:2] / name[2:42]
 
-    def _hash_of(self, name: str) -> str:
-        if name not in self._file_hashes:
-            self._file_hashes[name] = path_digest(Path(name))
-        return self._file_hashes[name]
+
+def delete_entry(path: Path) -> bool:
+    """Only if its content shows it to be ours; the folder may hold the user's files too."""
+    with _if_allowed(), suppress(IsADirectoryError):
+        with path.open("rb") as file:
+            ours = _ENTRY_START.match(file.read(10))
+        if ours:
+            path.unlink()
+            return True
+    return False
+
+
+@contextmanager
+def _if_allowed() -> Iterator[None]:
+    """The cache may be read-only; another run may delete an entry or, on Windows, hold it open."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOENT):
+            raise
 
 
 def _checksum(content: bytes | memoryview) -> bytes:

@@ -4,7 +4,7 @@ import numpy as np
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
-from saliency_bench.evaluation.loaded import LoadedModel, load_model
+from saliency_bench.prediction.model import ModelPredictor, load_model
 from saliency_bench.results.comparison import ResultLike, Tolerance, compare
 
 
@@ -21,7 +21,7 @@ def assert_scores_unchanged(
 def check_model(model: object, **parameters: object) -> None:
     """Assert that a model gives a finite, right-sized and repeatable map for awkward images."""
     __tracebackhide__ = True
-    loaded = model if isinstance(model, LoadedModel) else load_model(model, **parameters)  # type: ignore[arg-type]
+    loaded = model if isinstance(model, ModelPredictor) else load_model(model, **parameters)  # type: ignore[arg-type]
     images = _awkward_images()
     maps, faults = {}, []
     for name, image in images.items():

@@ -9,7 +9,7 @@ import pytest
 
 import saliency_bench as sb
 from saliency_bench.models.pins import DETR, DINOV2_SMALL, VGG16
-from tests.support import DATA, needs_weights
+from tests.support import DATA, needs_weights, write_plugin
 
 RUN = "run", "-m", "gaussian", "-d", "demo", "--limit", 4
 
@@ -22,7 +22,8 @@ def test_exit_codes(bench):
     listing = bench(
         "compare", "old", "moved", "--tolerance", "0.5", "--tolerance", "nss=1e-4", code=1
     ).out
-    assert [line.split()[:2] for line in listing.splitlines()[3:]] == [["gaussian", "nss"]]
+    assert [line.split()[:2] for line in listing.splitlines()[3:-3]] == [["gaussian", "nss"]]
+    assert listing.endswith("gaussian: parameter sigma was 0.25, and is 0.26\n")
     bench("compare", "old", "moved", "--tolerance", "0.5")
     assert (
         "Did you mean 'nss'" in bench("compare", "old", "moved", "--tolerance", "nns=1", code=2).err
@@ -38,7 +39,6 @@ def test_exit_codes(bench):
         ("--sigma 5", "sigma differs"),
         ("--limit 3", "only one of them"),
         ("--metric nss", "lacks gaussian's"),
-        ("-d study", "differ in content"),
     ],
 )
 def test_unlike_results_cannot_be_compared(bench, study, change, cause):
@@ -99,3 +99,86 @@ def test_damaged_files_are_refused():
     )
     with pytest.raises(sb.BenchError, match="damaged"):
         sb.load_model("fitted")
+
+
+def test_another_dataset_cannot_be_compared(study):
+    with pytest.raises(sb.BenchError, match="differ in content"):
+        sb.compare(*(sb.evaluate("gaussian", name, ["nss"]) for name in ("demo", "study")))
+
+
+def test_what_else_differs_is_named(study):
+    class Signed(sb.Model):
+        uses_torch = uses_backbone = True
+
+        def load(self, runtime):
+            return lambda image: image[..., 0] ** (1.0 if runtime.device == "cpu" else 2.0)
+
+        def weight_hashes(self):
+            return {"w": Path("w").read_text()}
+
+    results = []
+    for device, precision in (("cpu", "float32"), ("cuda", "bfloat16")):
+        Path("w").write_text(device)
+        results.append(sb.evaluate(Signed, "study", ["nss"], device=device, precision=precision))
+    assert sb.compare(*results).causes == [
+        "Signed: the weights",
+        "Signed: precision was float32, and is bfloat16",
+        "Signed: device was cpu, and is cuda",
+    ]
+
+
+def test_run_json_holds_no_absolute_path(bench, study, tmp_path):
+    write_plugin(f"""
+        def model(image, file=None, more=None):
+            return image[..., 0]
+
+        model.trained_on = [{str(tmp_path / "elsewhere")!r}, {str(study.folder)!r}]
+        """)
+    models = tmp_path / "plugin.py:model", study.maps_folder, sb.fit("center-bias", "demo", "fit")
+    settings = "--set", f"file={tmp_path}/w", "--set", f"more=['{tmp_path}/x']", "--allow-overlap"
+    text = bench(
+        "run", *(f"--model={m}" for m in models), "-d", study.folder, *settings, "--json"
+    ).out
+    assert tmp_path.name not in text
+    assert json.loads(text)["models"][0]["parameters"] == {"file": "w", "more": ["x"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "record", "load", "keys"),
+    [
+        ("result-1", "run.json", sb.Result.load, "metrics dataset.sigma protocol libraries"),
+        ("fitted-1", "model.json", sb.load_model, "model_version training.shapes training.dataset"),
+    ],
+)
+def test_a_missing_key_is_named(name, record, load, keys):
+    for key in keys.split():
+        path = Path(shutil.copytree(DATA / "formats" / name, key), record)
+        content, (*parent, last) = json.loads(path.read_text()), key.split(".")
+        del (content[parent[0]] if parent else content)[last]
+        path.write_text(json.dumps(content))
+        with pytest.raises(sb.BenchError, match=f"{record} is damaged:\n  - {key}: Field required"):
+            load(key)
+
+
+def test_a_fit_by_another_version_of_its_model_is_refused():
+    path = Path(shutil.copytree(DATA / "formats" / "fitted-1", "fit"), "model.json")
+    path.write_text(path.read_text().replace('"model_version": "1"', '"model_version": "0"'))
+    with pytest.raises(sb.BenchError, match="fitted by version 0 of center-bias"):
+        sb.load_model("fit")
+
+
+def test_a_table_saved_again_is_read_unless_a_name_or_number_changed(study):
+    result, table = sb.evaluate({"a\rb": "gaussian"}, "study", out="out"), Path("out/scores.csv")
+    assert sb.Result.load("out").values == result.values
+
+    def resave(frame, **options):
+        frame.to_csv(table, index=False, lineterminator="\r\n", encoding="utf-8-sig", **options)
+        return sb.Result.load("out")
+
+    assert not sb.compare(
+        result, resave(result.scores, sep=";", decimal=",", float_format="%.9g")
+    ).changes
+    with pytest.raises(sb.BenchError, match="007 into 7"):
+        resave(result.scores.replace("007", "7"))
+    with pytest.raises(sb.BenchError, match="does not hold a mean"):
+        resave(result.scores, float_format="%.2f")

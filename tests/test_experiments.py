@@ -32,7 +32,7 @@ def test_tune_improves_resumes_and_writes_a_usable_file(bench, study):
     Path("fail").touch()
     assert "power cut" in bench(*command, code=2).err
     Path("fail").unlink()
-    bench(*command)
+    bench(*command, "--reuse")
     # Twelve trials and the start, of six images each; only the failed trial ran twice.
     assert len(Path("calls.log").read_text()) == 13 * 6 + 6
     result = sb.evaluate(["Spot-tuned.toml", "plugin.py:Spot"], study.folder, ["kl"])
@@ -89,3 +89,12 @@ def test_reproduce_makes_every_table_and_figure(bench, tmp_path, paper, files):
     for table in Path("out").glob("*.csv"):
         origins = {row["origin"].partition(":")[0] for row in read_rows(table)}
         assert origins == {"published" if table.name.startswith("published") else "measured"}
+
+
+def test_the_tuned_file_has_weights_fitted_to_the_data_that_chose_it(tmp_path):
+    study = make_study(tmp_path / "s", ids="abcdefghij")
+    study.write_table([(id, who, 5 + x % 6, 5 + y % 6) for id, who, x, y in study.rows])
+    tuned = sb.tune("center-bias", study.folder, "nss", trials=4)
+    scored = sb.evaluate(tuned.path, study.folder, ["nss"]).scores.nss.mean()
+    assert scored > 4
+    assert scored == pytest.approx(tuned.trials[0].score, rel=0.15)

@@ -49,8 +49,7 @@ class Learner(sb.TrainableModel):
 IN_PROCESSES = [
     sys.executable,
     "-c",
-    "from saliency_bench import cli; from saliency_bench.evaluation import runner; "
-    "runner.PIXELS_WORTH_PROCESSES = 0; cli.main()",
+    "from saliency_bench import cli, execution; execution.PIXELS_WORTH_PROCESSES = 0; cli.main()",
 ]
 
 
@@ -84,9 +83,9 @@ def files_in(path):
 @pytest.mark.parametrize(
     ("command", "images"),
     [
-        ("run -m plugin.py:model -d study --out out", 6),
+        ("run -m plugin.py:model --reuse -d study --out out", 6),
         ("fit -m plugin.py:Learner -d study --out out", 6),
-        ("export -m plugin.py:model -d mit300 --out out.zip", 300),
+        ("export -m plugin.py:model --reuse -d mit300 --out out.zip", 300),
     ],
     ids=["run", "fit", "export"],
 )
@@ -201,7 +200,7 @@ def test_a_failing_image_is_named_and_the_rest_is_kept(bench, study):
     assert "image 112: ZeroDivisionError: oops" in failed.err
     assert "plugin.py, line 9" in failed.err
     assert (failed.out, files_in("out")) == ("", {})
-    bench(*command)
+    bench(*command, "--reuse")
     assert len(calls()) == 7
 
 
@@ -265,8 +264,90 @@ def test_a_cluster_survives_a_killed_worker_and_equals_a_local_run(tmp_path):
 
 @posix_only
 def test_a_dead_worker_process_is_named():
-    work = Executor(2).map(
-        lambda n: n if n < 20 else os._exit(1), range(40), "", prefer_processes=True
+    executor = Executor(2, may_use_processes=True)
+    with pytest.raises(sb.BenchError, match="worker process died"):
+        list(executor.map(lambda n: n if n < 20 else os._exit(1), range(40), "", pixels=10**9))
+
+
+@pytest.mark.parametrize("method", ["fit", "search_space", "weight_hashes", "predict", "render"])
+def test_a_plug_in_that_exits_is_a_failure(bench, study, method):
+    write_plugin(f"""
+        import sys
+        import saliency_bench as sb
+
+        class Base(sb.TrainableModel):
+            fit = lambda self, examples, runtime: {{"w": np.ones(1)}}
+            predict = lambda self, image: image[..., 0]
+            search_space = lambda self, count: [sb.Stage("none", lambda *_: {{}})]
+
+        class Quitter(Base):
+            def {method}(self, *arguments):
+                sys.exit(0)
+        """)
+    error = bench("tune", "-m", "plugin.py:Quitter", "-d", "study", "--out", "o/p.toml", code=2).err
+    assert "SystemExit" in error
+    assert "plugin.py, line 13" in error
+    assert not Path("o").exists()
+
+
+@posix_only
+def test_one_ctrl_c_ends_a_plug_in_that_hangs(study):
+    write_plugin("""
+        import time
+
+        def sleeper(image):
+            open("stalled", "w").close()
+            time.sleep(600)
+        """)
+    command = [*BENCH, "run", "-m", "plugin.py:sleeper", "-d", "study", "--jobs", 2]
+    process = start_until(command, Path("stalled").exists)
+    process.send_signal(signal.SIGINT)
+    assert "Interrupted: Predicting with sleeper" in process.communicate(timeout=30)[1]
+    assert process.returncode == 130
+
+
+@posix_only
+def test_a_plug_in_that_crashes_is_named(study):
+    write_plugin("import ctypes\ndef crasher(image):\n    ctypes.string_at(0)")
+    command = [*BENCH, "run", "-m", "plugin.py:crasher", "-d", "study"]
+    finished = subprocess.run(command, capture_output=True, text=True)
+    assert finished.returncode != 0
+    assert 'plugin.py", line 4 in crasher' in finished.stderr
+
+
+@pytest.mark.parametrize("method", ["replace", "unlink"])
+def test_entries_that_windows_will_not_let_go_of_abort_nothing(study, monkeypatch, method):
+    expected, original = sb.evaluate("fes", "study", cache=False).values, getattr(Path, method)
+
+    def in_use(path, *target, **options):
+        if "entries" in path.parts and (target or not path.name.startswith(".")):
+            raise PermissionError(errno.EACCES, "used by another process", str(path))
+        return original(path, *target, **options)
+
+    monkeypatch.setenv("SALIENCY_BENCH_CACHE_GB", "0.00001")
+    monkeypatch.setattr(Path, method, in_use)
+    assert sb.evaluate("fes", "study").values == expected
+
+
+def test_a_read_only_cache_is_read_and_not_written(monkeypatch):
+    options = {"metrics": ["nss", "ig"], "limit": 2, "folds": 2, "convert": True}
+    expected = sb.evaluate(["fes", "center-bias"], "demo", **options).values
+    before, access, mkdir = set(Path("cache").rglob("*")), os.access, Path.mkdir
+
+    def refusing(path, *arguments, **keywords):
+        if Path("cache").absolute() in path.parents:
+            raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+        mkdir(path, *arguments, **keywords)
+
+    # Permission bits would not hold back root.
+    monkeypatch.setattr(
+        os,
+        "access",
+        lambda path, mode: (
+            (mode != os.W_OK and access(path, mode)) or "saliency-bench-" in str(path)
+        ),
     )
-    with pytest.raises(sb.BenchError, match="worker process died"), work as outcomes:
-        list(outcomes)
+    monkeypatch.setattr(Path, "mkdir", refusing)
+    more = sb.evaluate(["fes", "center-bias", "bms"], "demo", **options).values
+    assert expected.items() < more.items()
+    assert set(Path("cache").rglob("*")) == before

@@ -1,12 +1,12 @@
 """The contract for every registered model, and agreement with the original programs."""
 
-import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import saliency_bench as sb
 from saliency_bench.imaging.read import read_map, read_rgb
@@ -88,9 +88,9 @@ def test_edn_2014_downloads_checked_weights(server, monkeypatch):
     np.testing.assert_array_equal(downloaded, load("edn-2014", center=False).predict(image))
 
 
-def test_edn_2014_knows_the_images_of_mit1003(study):
-    shutil.move(study.folder / "images" / "d.png", study.folder / "images" / "i2201034412.png")
-    study.table.write_text(study.table.read_text().replace("\nd,", "\ni2201034412,"))
+def test_edn_2014_knows_the_images_of_mit1003_without_a_copy_of_it(study):
+    with Image.open(shared("data/mit1003/ALLSTIMULI/i2201034412.jpeg")) as image:
+        image.reduce(2).save(study.folder / "images" / "d.png")
     with pytest.raises(sb.BenchError, match=r"trained on 1 of these 6.*mit1003"):
         sb.evaluate("edn-2014", study.folder)
 
@@ -119,7 +119,7 @@ def test_gist_equals_lmgist(image):
 @pytest.mark.parametrize("name", ["edn", "judd", "dino-readout"])
 def test_shipped_read_outs_never_saw_the_test_split(name):
     osie = sb.load_dataset("osie", shared("data"))
-    assert resolve_model(name).model.training().file_hashes == {
+    assert {*resolve_model(name).model.training().file_hashes} == {
         s.content_hash for s in osie.select("train")
     }
 

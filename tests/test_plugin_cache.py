@@ -3,15 +3,16 @@
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import saliency_bench as sb
-from tests.support import write_plugin
+from tests.support import make_study, write_plugin
 
 # Observers look at the bright spot, so the sign of the weight is the sign of NSS.
-SCALED = "\ndef model(image):\n    return image.mean(axis=2) * weight()\n"
+SCALED = "\ndef model(image):\n    return 300 + image.mean(axis=2) * weight()\n"
 
 
 def sign(model, study, **options):
@@ -78,21 +79,98 @@ def test_a_plug_in_may_load_another(study):
     assert sign("plugin.py:model", study, jobs=2) == [-1]
 
 
-def test_a_newer_checkpoint_is_noticed(study):
-    model = experiment("a", "import glob\nweight = lambda: np.load(max(glob.glob('a/*.npy')))", 1)
-    assert sign(model, study) == [1]
-    np.save("a/x.npy", -1)
-    assert sign(model, study) == [-1]
+WEIGHTS = {
+    "a file in a folder": "np.load(max(glob.glob('a/*.npy')))",
+    "an environment variable": "float(os.environ['SIGN'])",
+    "a helper": "__import__('utils').WEIGHT",
+}
 
 
-def test_weights_that_compiled_code_opens_are_noticed_whatever_their_suffix(study):
-    from safetensors.numpy import save_file
+@pytest.mark.parametrize("kind", WEIGHTS)
+def test_users_code_is_run_afresh_unless_reused(study, monkeypatch, kind):
+    for weight, reuse, expected in ((1, False, 1), (-1, True, 1), (-1, False, -1), (1, True, -1)):
+        model = experiment("a", f"import glob, os\nweight = lambda: {WEIGHTS[kind]}", weight)
+        monkeypatch.setenv("SIGN", str(weight))
+        assert sign(model, study, reuse=reuse) == [expected]
 
-    source = "from safetensors.numpy import load_file\nweight = lambda: load_file('n.pth')['w']"
-    model = experiment("a", source, 1)
+
+def test_reuse_never_mixes_two_runs(study):
+    source = "weight = lambda: np.load('a/w.npy')"
+    assert sign(experiment("a", source, 1), study) == [1]
+    model = experiment("a", source, -1)
+    assert sign(model, study, limit=2) == [-1]
+    assert (sb.evaluate(model, study.folder, ["nss"], reuse=True).scores.nss < 0).all()
+
+
+def test_reuse_does_not_survive_an_edit_or_another_working_folder(study, monkeypatch):
+    assert sign(experiment("a", "weight = lambda: 1", 1), study) == [1]
+    assert sign(experiment("a", "weight = lambda: -1", 1), study, reuse=True) == [-1]
+    model = Path(experiment("a", "weight = lambda: np.load('w.npy')", 1)).absolute()
+    experiment("b", "", -1)
+    for folder, expected in (("a", 1), ("../b", -1)):
+        monkeypatch.chdir(folder)
+        assert sign(str(model), study, reuse=True) == [expected]
+
+
+def test_two_loads_of_one_file_in_one_run_are_kept_apart(study):
+    source = "W = np.load('a/w.npy')\nweight = lambda: W"
+    models = [sb.load_model(experiment("a", source, weight)) for weight in (1, -1)]
+    assert sign(models, study) == [1, -1]
+
+
+DECLARED = """
+from pathlib import Path
+import saliency_bench as sb
+
+class Declared(sb.Model):
+    folder: Path = Path("weights")
+
+    def cache_key(self):
+        return [self.folder]
+
+    def predict(self, image):
+        with open("calls.log", "a") as log:
+            log.write("x")
+        return 300 + image.mean(axis=2) * np.load(self.folder / "deep" / "w.npy")
+"""
+
+
+def test_a_declared_key_is_cached_until_its_files_change(bench, study):
+    command = "run", "-m", f"{write_plugin(DECLARED)}:Declared", "-d", "study", "--out", "out"
+    Path("weights/deep").mkdir(parents=True)
+    for weight, cached, calls in ((1, 0, 6), (1, 6, 6), (-1, 0, 12)):
+        np.save("weights/deep/w.npy", weight)
+        assert f"From the cache: Declared {cached} of 6 images." in bench(*command).err
+        assert np.sign(sb.Result.load("out").means()["Declared"]["nss"]) == weight
+        assert len(Path("calls.log").read_text()) == calls
+    assert "6 of 6 images (6 scored anew)" in bench(*command, "--protocol", "tuebingen").err
+
+
+@pytest.mark.parametrize("wrap", [np.array, lambda values: SimpleNamespace(values=values)])
+def test_a_large_or_opaque_parameter_is_never_mistaken_for_another(study, wrap):
+    def model(image, table=None):
+        return 300 + image.mean(axis=2) * getattr(table, "values", table)[5000]
+
+    model.cache_key = "1"
     for weight in (1, -1):
-        save_file({"w": np.array([weight])}, "n.pth")
-        assert sign(model, study) == [weight]
+        values = np.r_[np.ones(5000), weight, np.ones(5000)]
+        assert sign(model, study, parameters={"table": wrap(values)}) == [weight]
+
+
+@pytest.mark.parametrize("cache", [True, False])
+@pytest.mark.parametrize("form", ["map", "declared density", "log density", "converted"])
+def test_within_one_run_nothing_is_predicted_twice(tmp_path, form, cache):
+    study, calls = make_study(tmp_path / "s", ids="abcdefghi"), []
+
+    def model(image):
+        calls.append(1)
+        plane = image.mean(axis=2) + 1
+        return np.log(plane / plane.sum()) if form == "log density" else plane
+
+    model.output = "density" if form == "declared density" else None
+    result = sb.evaluate(model, study.folder, convert=form == "converted", cache=cache, out="out")
+    assert (len(calls), len(result.thumbnails)) == (9, 6)
+    assert not list(Path("cache").glob("scratch*"))
 
 
 LEARNER = """
@@ -106,14 +184,14 @@ class Learner(sb.TrainableModel):
         return {"weight": np.array(utils.WEIGHT + 0.0 * examples[0].picture().pixels.sum())}
 
     def predict(self, image):
-        return image.mean(axis=2) * self.fitted().arrays()["weight"]
+        return 300 + image.mean(axis=2) * self.fitted().arrays()["weight"]
 """
 
 
-def test_folds_are_fitted_again_only_when_the_training_code_changes(study):
-    for weight in (1, 1, -1):
+def test_folds_are_fitted_again_unless_reused(study):
+    for weight, reuse in ((1, False), (1, True), (-1, False)):
         experiment("a", LEARNER, weight)
-        assert sign("a/m.py:Learner", study, folds=2) == [weight]
+        assert sign("a/m.py:Learner", study, folds=2, reuse=reuse) == [weight]
     assert len(Path("fits.log").read_text()) == 4
 
 
@@ -127,7 +205,7 @@ def test_a_fit_moves_with_its_code_or_without_it(study):
 
 
 def test_paths_in_a_parameter_file_are_relative_to_it(study):
-    experiment("a", "def scaled(image, file): return image[..., 0] * np.load(file)", -1)
+    experiment("a", "def scaled(image, file): return 300.0 + image[..., 0] * np.load(file)", -1)
     Path("a/p.toml").write_text('model = "m.py:scaled"\n[parameters]\nfile = "w.npy"')
     assert sign("a/p.toml", study) == [-1]
 
@@ -138,7 +216,7 @@ def test_two_classes_in_memory_get_their_own_folds(study):
             return {"weight": np.array(1)}
 
         def predict(self, image):
-            return image.mean(axis=2) * self.fitted().arrays()["weight"]
+            return 300 + image.mean(axis=2) * self.fitted().arrays()["weight"]
 
     class Minus(Plus):
         def fit(self, examples, runtime):

@@ -154,5 +154,5 @@ def test_predict_replaces_its_own_maps_but_no_other_image(bench):
     bench(*command)
     bench(*command)
     before = save_image(Path("p/a.png"), pixels).read_bytes()
-    assert "would replace images" in bench(*command, code=2).err
+    assert "did not write" in bench(*command, code=2).err
     assert Path("p/a.png").read_bytes() == before

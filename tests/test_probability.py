@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from scipy import ndimage, special
+from scipy import ndimage, special, stats
 
 import saliency_bench as sb
+from saliency_bench.metrics.best_maps import best_for_sim
 from saliency_bench.metrics.kernel_density import CenterBiasBaseline
-from saliency_bench.metrics.probability import best_for_sim
 from saliency_bench.models.pins import DINOV2_SMALL
-from tests.support import blob, make_study, needs_weights
+from tests.support import blob, make_study, needs_weights, save_image
 
 SHAPE = (64, 96)
 
@@ -182,7 +182,7 @@ def test_dino_readout_continues_from_the_shipped_weights(bench, study):
     image = Image.open(study.folder / "images" / "f.png")
     mine, shipped = (sb.load_model(model) for model in ("mine", "dino-readout"))
     assert sb.metrics.cc(mine.predict(image), shipped.predict(image)) > 0.9
-    assert mine.model.training().file_hashes > shipped.model.training().file_hashes
+    assert {*mine.model.training().file_hashes} > {*shipped.model.training().file_hashes}
     bench(
         "predict",
         "-m",
@@ -194,3 +194,52 @@ def test_dino_readout_continues_from_the_shipped_weights(bench, study):
         "maps",
     )
     assert special.logsumexp(np.load("maps/f.npy")) == pytest.approx(0, abs=1e-3)
+
+
+def test_thresholded_aucs_see_the_ranks_of_a_density(known):
+    peaky = {id: normalised(p**4) for id, p in known.truth.items()}
+    result = sb.evaluate(save_logs("peaky", peaky), known.folder, ["auc_borji", "sauc"], limit=1)
+    density, points = peaky["i0"], known.points("i0")
+    ratio = density / np.mean(list(peaky.values())[1:], axis=0)
+    others = [point for id in list(peaky)[1:] for point in set(known.points(id))]
+
+    def area(plane, negatives):
+        unit = (plane - plane.min()) / np.ptp(plane)
+        hits, alarms = (
+            [np.mean([unit[y, x] >= t / 10 for x, y in where]) for t in range(11, -1, -1)]
+            for where in (set(points), negatives)
+        )
+        return np.trapezoid(hits, alarms)
+
+    everywhere = [(x, y) for y, x in np.ndindex(SHAPE)]
+    for metric, plane, negatives in (("auc_borji", density, everywhere), ("sauc", ratio, others)):
+        expected = area(stats.rankdata(plane).reshape(SHAPE), negatives)
+        assert result.scores[metric][0] == pytest.approx(expected, abs=1e-3)
+        assert abs(area(plane, negatives) - expected) > 0.02
+
+
+def test_an_image_is_converted_without_its_own_fixations(tmp_path):
+    """Two images, of which one has a perfect map and the other a useless one."""
+    study = make_study(tmp_path / "s", ids="ab", seed=3)
+    save_image(study.maps_folder / "b.png", 0 * study.maps["b"])
+
+    def gain_of_a():
+        return sb.evaluate(study.maps_folder, study.folder, ["ig"], convert=True).scores.ig[0]
+
+    # Fitted on b alone, the curve is flat, so it cannot matter what a's map shows.
+    before = gain_of_a()
+    save_image(study.maps_folder / "a.png", 255 - study.maps["a"])
+    assert gain_of_a() == pytest.approx(before, abs=1e-3)
+
+
+def test_sim_and_emd_see_their_own_maps_of_a_density(known):
+    result = sb.evaluate(save_logs("true", known.truth), known.folder, ["sim", "emd"], limit=1)
+    marked = np.zeros(SHAPE)
+    marked[tuple(np.array(known.points("i0")).T[::-1])] = 1
+    human, blurred = (
+        ndimage.gaussian_filter(p, 4, mode="constant") for p in (marked, known.truth["i0"])
+    )
+    assert result.scores.emd[0] == pytest.approx(sb.metrics.emd(blurred, human))
+    assert result.scores.sim[0] == pytest.approx(
+        sb.metrics.sim(best_for_sim(blurred, 4, 400), human)
+    )

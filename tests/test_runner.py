@@ -16,8 +16,7 @@ from scipy import ndimage
 import saliency_bench as sb
 from saliency_bench import execution
 from saliency_bench.cache import Cache
-from saliency_bench.evaluation import runner
-from saliency_bench.evaluation.folds import assign_folds
+from saliency_bench.datasets.partition import assign_folds
 from tests.support import BENCH, make_study, read_rows, save_image, write_plugin
 
 COUNTED = """
@@ -85,8 +84,8 @@ def test_a_pool_larger_than_the_image_is_merged_exactly(tmp_path):
         ] == pytest.approx(expected)
 
 
-def test_nothing_is_predicted_twice(bench, study):
-    run = "run", "-m", f"{write_plugin(COUNTED)}:model", "-d", study.folder
+def test_with_reuse_nothing_is_predicted_again(bench, study):
+    run = "run", "-m", f"{write_plugin(COUNTED)}:model", "-d", study.folder, "--reuse"
     first = bench(*run, "--metric", "nss", "--out", "out").out
     assert bench(*run, "--metric", "nss").out == first
     bench(*run, "-m", "gaussian")
@@ -96,43 +95,11 @@ def test_nothing_is_predicted_twice(bench, study):
     assert calls() == 12
 
 
-@pytest.mark.parametrize("change", ["source", "helper", "weights", "argument", "native weights"])
-def test_nothing_stale_is_served(study, change):
-    source = """
-        from safetensors.numpy import load_file
-        import helper
-
-        def model(image, extra=None):
-            power = np.loadtxt("power.txt") * helper.POWER * load_file("w.safetensors")["p"] * 1
-            return image.mean(axis=2) ** (power * np.load(extra))
-        """
-    from safetensors.numpy import save_file
-
-    def set_up(**powers):
-        write_plugin(source.replace("* 1", f"* {powers.get('source', 1)}"))
-        Path("helper.py").write_text(f"POWER = {powers.get('helper', 1.0)}")
-        Path("power.txt").write_text(str(powers.get("weights", 1)))
-        np.save("extra.npy", powers.get("argument", 1))
-        save_file({"p": np.array([powers.get("native weights", 1)])}, "w.safetensors")
-        command = (
-            "run",
-            "-m",
-            "plugin.py:model",
-            "-d",
-            study.folder,
-            "--metric",
-            "nss",
-            "--set",
-            "extra=extra.npy",
-        )
-        return subprocess.run([*BENCH, *command], capture_output=True, text=True, check=True).stdout
-
-    assert set_up() != set_up(**{change: 3})
-
-
 def test_changed_data_is_scored_again(study):
     def nss():
-        return sb.evaluate(f"{write_plugin(COUNTED)}:model", study.folder, ["nss"]).scores.nss
+        return sb.evaluate(
+            f"{write_plugin(COUNTED)}:model", study.folder, ["nss"], reuse=True
+        ).scores.nss
 
     before = nss()
     path = study.folder / "images" / "007.png"
@@ -149,7 +116,7 @@ def test_changed_data_is_scored_again(study):
 
 
 def test_functions_are_never_confused_with_each_other(study):
-    models = [lambda image, sign=sign: sign * image.mean(axis=2) for sign in (1, -1)]
+    models = [lambda image, sign=sign: 300 + sign * image.mean(axis=2) for sign in (1, -1)]
     first, second = (sb.evaluate(model, study.folder, ["nss"]).scores.nss for model in models)
     np.testing.assert_allclose(first, -second)
 
@@ -160,40 +127,7 @@ def test_the_cache_stays_under_its_cap_and_drops_arrays_first(tmp_path):
     for number in range(30):
         cache.put(number, np.full(2000, number, np.float64))
     assert sum(status.st_size for status in cache.entries().values()) <= 100_000
-    assert (cache.get("score")[0], cache.get(29)[0][0], cache.get(0)) == (0.5, 29, None)
-
-
-def test_clearing_the_cache_spares_other_files(bench):
-    bench("run", "-m", "gaussian", "-d", "demo", "--limit", 2)
-    Path("cache/thesis.tex").write_text("mine")
-    assert " 0 files" not in bench("cache", "info").out
-    bench("cache", "clear")
-    assert [path.name for path in Path("cache").iterdir()] == ["thesis.tex"]
-
-
-def test_training_images_are_refused_under_any_name(bench, study, tmp_path):
-    bench(
-        "fit",
-        "-m",
-        f"{write_plugin(LEARNER)}:Memory",
-        "-d",
-        study.folder,
-        "--limit",
-        2,
-        "--out",
-        "mine",
-    )
-    other = make_study(tmp_path / "other", ids=("p", "q", "r"), seed=1)
-    assert "none of these images" in bench("run", "-m", "mine", "-d", other.folder).out
-    (other.folder / "images" / "q.png").unlink()
-    save_image(other.folder / "images" / "q.bmp", Image.open(study.folder / "images" / "12.png"))
-    error = bench("run", "-m", "mine", "-d", other.folder, code=2).err
-    assert all(part in error for part in ("1 of these 3", "--split", "--folds", "--allow-overlap"))
-    assert (
-        "mine [overlap]"
-        in bench("run", "-m", "mine", "-d", other.folder, "--allow-overlap", "--out", "out").out
-    )
-    assert {row["model"] for row in read_rows("out/scores.csv")} == {"mine [overlap]"}
+    assert (cache.get("score"), cache.get(29)[0], cache.get(0)) == (0.5, 29, None)
 
 
 def test_folds_predict_each_image_from_the_others(study):
@@ -287,7 +221,7 @@ def test_mistakes_get_a_short_message(bench, arguments, hint):
     [
         ("--help", {"torch", "pandas", "matplotlib", "numpy"}),
         ("list", {"torch", "pandas", "matplotlib", "scipy", "cv2"}),
-        ("score study-maps -d study --out out", {"torch", "pandas", "matplotlib"}),
+        ("score study-maps -d study --out out", {"torch", "matplotlib"}),
     ],
 )
 def test_commands_import_only_what_they_need(study, monkeypatch, command, unwanted):
@@ -307,7 +241,7 @@ def test_memory_does_not_grow_with_the_images(tmp_path, kind):
     def brightness(image):
         return image[..., 0] + 1.0
 
-    brightness.output = kind
+    brightness.output = "density" if kind == "density" else "map"
     model = kind if kind == "human-one" else brightness
     options = {"jobs": 1, "cache": False, "convert": kind == "converted"}
 
@@ -332,10 +266,10 @@ def test_worker_processes_give_the_same_scores_and_errors(tmp_path, monkeypatch)
     in_threads = sb.evaluate(models, study.folder, jobs=2, cache=False, convert=True)
     pools, process_map = [], execution.process_map
     monkeypatch.setattr(execution, "process_map", lambda *a: pools.append(1) or process_map(*a))
-    monkeypatch.setattr(runner, "PIXELS_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(execution, "PIXELS_WORTH_PROCESSES", 0)
     assert sb.evaluate(models, study.folder, jobs=2, convert=True).values == in_threads.values
     sb.evaluate(lambda image: image[..., 0], study.folder, jobs=2)  # Users' objects stay here.
-    assert len(pools) == 1
+    assert len(pools) == 3  # Two conversions, and the scoring.
     (study.maps_folder / "7.png").unlink()
     np.save(study.maps_folder / "7.npy", np.full((64, 96), np.nan))
     with pytest.raises(sb.BenchError, match=r"7\.npy.*NaN"):

@@ -1,9 +1,12 @@
 """The `bench` command. Each command imports what it needs when it runs, so that help is instant."""
 
 import errno
+import faulthandler
 import io
 import os
 import sys
+import threading
+import time
 
 import typer
 
@@ -11,6 +14,8 @@ from saliency_bench.cli import housekeeping, modelling, publishing, scoring
 from saliency_bench.core import __version__
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.startup import prepare_process
+
+_INTERRUPTED = 130
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -57,12 +62,30 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A legacy console has no arrows.
     try:
+        faulthandler.enable(sys.__stderr__ or 2)  # A crash in compiled code names its caller.
         app(prog_name="bench")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            _abandon_hung_threads()
+        raise
     except (BenchError, OSError) as error:
         if os.environ.get("SALIENCY_BENCH_DEBUG"):
             raise
         print(f"Error: {_message(error)}", file=sys.stderr)
         sys.exit(2)
+
+
+def _abandon_hung_threads() -> None:
+    """Python would wait for them, and Ctrl-C would have to be pressed again."""
+    from saliency_bench.execution.threads import WORKER_NAME
+
+    deadline = time.monotonic() + 1
+    for thread in threading.enumerate():
+        if thread.name.startswith(WORKER_NAME):
+            thread.join(max(0, deadline - time.monotonic()))
+            if thread.is_alive():
+                sys.stdout.flush()
+                os._exit(_INTERRUPTED)
 
 
 def _message(error: Exception) -> str:

@@ -1,7 +1,8 @@
 """`bench list`, `bench fetch` and `bench cache`."""
 
-import shutil
+import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,8 +12,6 @@ from saliency_bench.cli import options
 from saliency_bench.core import settings
 from saliency_bench.core.errors import BenchError
 
-_DERIVED_FOLDERS = ("entries", "fits", "demo", "downloads")
-
 
 def list_plugins(
     kind: Annotated[Literal["models", "datasets", "metrics"] | None, Argument()] = None,
@@ -21,8 +20,8 @@ def list_plugins(
     """Show the models, datasets and metrics that are installed."""
     from saliency_bench.registry import plugins
     from saliency_bench.registry.datasets import dataset_source
-    from saliency_bench.registry.metrics import metric_names, resolve_metric
     from saliency_bench.registry.models import HUMAN_ROWS
+    from saliency_bench.scoring.metric_choice import metric_names, resolve_metric
 
     def model(name: str) -> str:
         if name in HUMAN_ROWS:
@@ -33,7 +32,7 @@ def list_plugins(
     def dataset(name: str) -> str:
         source = dataset_source(name)
         here = source.is_present(settings.data_dir(data_dir))
-        return source.description + " (not fetched yet)" * (not here)
+        return source.description if here else f"{source.description} (not fetched yet)"
 
     def metric(name: str) -> str:
         found = resolve_metric(name)
@@ -73,24 +72,38 @@ def fetch(
 
     source, folder = dataset_source(dataset), settings.data_dir(data_dir)
     loaded = source.fetch(folder, origins or ())
-    fixations = f", {loaded.fixation_count} fixations" * (loaded.fixations is not None)
+    fixations = "" if loaded.fixations is None else f", {loaded.fixation_count} fixations"
     place = f" in {source.location(folder)}" if source.parts else ""
-    simulated = " (simulated)" * loaded.simulated
+    simulated = " (simulated)" if loaded.simulated else ""
     print(f"{dataset} is ready{place}: {len(loaded.stimuli)} images{fixations}{simulated}.")
     for note in loaded.notes:
         print(f"Warning: {note}")
 
 
 def cache(action: Literal["info", "clear"]) -> None:
-    """Show or delete what is cached. Results, fitted folders and datasets are not touched."""
+    """Show or delete what is cached. Results, fits, datasets and weights are not touched."""
+    from saliency_bench.cache import Cache, delete_entry
+    from saliency_bench.datasets.demo import generate
+
+    # The folder may hold the user's files too, under any name, so ours are known by content.
     root = settings.cache_dir()
-    # Only our own folders: the variable may point somewhere that holds other things too.
-    folders = [root / name for name in _DERIVED_FOLDERS if (root / name).is_dir()]
-    sizes = [p.stat().st_size for folder in folders for p in folder.rglob("*") if p.is_file()]
-    held = f"{len(sizes)} files, {sum(sizes) / 1e6:.1f} MB"
+    entries = list(Cache(root / "entries").entries())
+    drawn = {root / "demo" / f"{id}.ppm": content for id, content, _ in generate()}
+    others = [path for path in drawn if path.is_file() and path.read_bytes() == drawn[path]]
+    others += [p for p in root.glob(f"scratch-{'[0-9a-f]' * 32}/**/*") if p.is_file()]
+    size = sum(path.stat().st_size for path in (*entries, *others))
+    held = f"{len(entries) + len(others)} files, {size / 1e6:.1f} MB"
     if action == "info":
         print(f"{root}: {held}; the limit is {settings.cache_limit_bytes() / 1e9:g} GB.")
         return
-    for folder in folders:
-        shutil.rmtree(folder)
+    if entries and not os.access(root / "entries", os.W_OK):
+        raise BenchError(f"The cache in {root} is read-only.")
+    for path in entries:
+        delete_entry(path)
+    for path in others:
+        path.unlink(missing_ok=True)
+    emptied = {folder for path in (*entries, *others) for folder in path.parents}
+    for folder in sorted(emptied - {root, *root.parents}, reverse=True):
+        with suppress(OSError):
+            folder.rmdir()
     print(f"Deleted {held} from {root}.")

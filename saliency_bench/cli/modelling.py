@@ -20,21 +20,31 @@ def predict(
         bool, Option("--overlay", help="Also draw heat maps over the images, in OUT/overlays.")
     ] = False,
     settings: options.Settings = None,
+    kind: options.Kind = None,
     stretch: options.Stretch = False,
+    unpad: options.Unpad = False,
+    reuse: options.Reuse = False,
+    no_cache: options.NoCache = False,
     jobs: options.Jobs = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
 ) -> None:
     """Write a model's maps for any images."""
-    from saliency_bench.evaluation.loaded import LoadedModel, Sizing
-    from saliency_bench.evaluation.predict import predict_files
     from saliency_bench.models.runtime import Runtime
+    from saliency_bench.prediction.model import ModelPredictor
+    from saliency_bench.prediction.reading import Reading
+    from saliency_bench.prediction.writing import predict_files
+    from saliency_bench.registry.lineup import check_kind
     from saliency_bench.registry.models import resolve_model
 
-    spec = resolve_model(model, options.parse_settings(settings))
-    runtime = Runtime.detect(device, precision, jobs, cache=False, uses_torch=spec.model.uses_torch)
-    loaded = LoadedModel(spec, runtime, Sizing(stretch=stretch))
-    print(f"Wrote {predict_files(loaded, images, out, file_format, overlay)} map(s) to {out}")
+    spec = resolve_model(options.only(model, "--model"), options.parse_settings(settings))
+    check_kind([spec], kind)
+    with Runtime.detect(
+        device, precision, jobs, cache=not no_cache, reuse=reuse, uses_torch=spec.model.uses_torch
+    ) as runtime:
+        predictor = ModelPredictor(spec, runtime, Reading(kind, stretch=stretch, unpad=unpad))
+        count = predict_files(predictor, images, out, file_format, overlay)
+    print(f"Wrote {count} map(s) to {out}")
 
 
 def fit(
@@ -51,8 +61,19 @@ def fit(
     data_dir: options.DataDir = None,
 ) -> None:
     """Fit a trainable model to a dataset."""
-    arguments = dict(locals())
-    sb.fit(parameters=options.parse_settings(arguments.pop("settings")), **arguments)
+    sb.fit(
+        options.only(model, "--model"),
+        options.only(dataset, "--dataset"),
+        out,
+        parameters=options.parse_settings(settings),
+        split=split,
+        limit=limit,
+        sigma=sigma,
+        jobs=jobs,
+        device=device,
+        precision=precision,
+        data_dir=data_dir,
+    )
     print(f"Fitted. Use it with: --model {out}")
 
 
@@ -74,11 +95,33 @@ def tune(
     limit: options.Limit = None,
     sigma: options.Sigma = None,
     settings: options.Settings = None,
+    kind: options.Kind = None,
+    reuse: options.Reuse = False,
     jobs: options.Jobs = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     data_dir: options.DataDir = None,
 ) -> None:
     """Search a model's parameters or architecture, and write a parameter file."""
-    arguments = dict(locals())
-    print(sb.tune(parameters=options.parse_settings(arguments.pop("settings")), **arguments))
+    tuned = sb.tune(
+        options.only(model, "--model"),
+        options.only(dataset, "--dataset"),
+        metric,
+        parameters=options.parse_settings(settings),
+        out=out,
+        trials=trials,
+        minutes=minutes,
+        holdout=holdout,
+        seed=seed,
+        protocol=protocol,
+        split=split,
+        limit=limit,
+        sigma=sigma,
+        kind=kind,
+        reuse=reuse,
+        jobs=jobs,
+        device=device,
+        precision=precision,
+        data_dir=data_dir,
+    )
+    print(tuned)

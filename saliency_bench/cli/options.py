@@ -10,9 +10,11 @@ from saliency_bench.core.errors import BenchError
 
 _MODEL_HELP = "A name, a .toml parameter file, a fitted folder or file.py:Name."
 
-Model = Annotated[str, Option("--model", "-m", help=_MODEL_HELP)]
+Model = Annotated[list[str], Option("--model", "-m", help=_MODEL_HELP)]
 Models = Annotated[list[str], Option("--model", "-m", help=f"{_MODEL_HELP} Repeatable.")]
-Dataset = Annotated[str, Option("--dataset", "-d", help="A name, or a folder of your own data.")]
+Dataset = Annotated[
+    list[str], Option("--dataset", "-d", help="A name, or a folder of your own data.")
+]
 Metrics = Annotated[
     list[str] | None,
     Option("--metric", help="Repeatable. Default: all that the protocol and the data allow."),
@@ -34,7 +36,15 @@ Settings = Annotated[
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
 Precision = Annotated[str, Option(help="Of pretrained backbones: auto, float32 or bfloat16.")]
 DataDir = Annotated[Path | None, Option(help="Holds the datasets. Default: $SALIENCY_BENCH_DATA.")]
-Stretch = Annotated[bool, Option("--stretch", help="Accept maps of another aspect ratio.")]
+Kind = Annotated[
+    Literal["map", "density", "log-density"] | None,
+    Option(help="What the maps are, where neither their values nor their model say."),
+]
+Stretch = Annotated[bool, Option("--stretch", help="The maps are of squashed images.")]
+Unpad = Annotated[bool, Option("--unpad", help="The maps are of padded images: crop their centre.")]
+Reuse = Annotated[
+    bool, Option("--reuse", help="Your code is unchanged: take its last run's cached predictions.")
+]
 Convert = Annotated[
     bool, Option("--convert", help="Give ordinary maps an ig, by a cross-validated conversion.")
 ]
@@ -43,6 +53,12 @@ NoCache = Annotated[
     bool, Option("--no-cache", help="Neither read nor store predictions and scores.")
 ]
 MapFormat = Literal["png", "npy", "jpg"]
+
+
+def only(values: list[str], option: str) -> str:
+    if len(set(values)) > 1:
+        raise BenchError(f"This command takes one {option}, not {' and '.join(values)}.")
+    return values[0]
 
 
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:

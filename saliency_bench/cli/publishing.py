@@ -9,11 +9,13 @@ import saliency_bench as sb
 from saliency_bench.cli import options
 from saliency_bench.core.errors import BenchError
 
-_Benchmark = Annotated[str, Option("--dataset", "-d", help="mit300 or cat2000-test.")]
+_Benchmark = Annotated[list[str], Option("--dataset", "-d", help="mit300 or cat2000-test.")]
 
 
 def export(
-    model: Annotated[str, Option("--model", "-m", help="A model, or a folder or zip of maps.")],
+    model: Annotated[
+        list[str], Option("--model", "-m", help="A model, or a folder or archive of maps.")
+    ],
     dataset: _Benchmark,
     out: Annotated[Path, Option(help="The .zip file to write.")],
     format: Annotated[
@@ -21,15 +23,31 @@ def export(
         Option(help="Default: 16-bit png for maps, npy log densities for densities."),
     ] = None,
     settings: options.Settings = None,
+    kind: options.Kind = None,
     stretch: options.Stretch = False,
+    unpad: options.Unpad = False,
+    reuse: options.Reuse = False,
     jobs: options.Jobs = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     data_dir: options.DataDir = None,
 ) -> None:
     """Write a validated submission for a benchmark."""
-    arguments = dict(locals())
-    written = sb.export(parameters=options.parse_settings(arguments.pop("settings")), **arguments)
+    written = sb.export(
+        options.only(model, "--model"),
+        options.only(dataset, "--dataset"),
+        out,
+        parameters=options.parse_settings(settings),
+        format=format,
+        kind=kind,
+        stretch=stretch,
+        unpad=unpad,
+        reuse=reuse,
+        jobs=jobs,
+        device=device,
+        precision=precision,
+        data_dir=data_dir,
+    )
     print(f"Wrote and validated {out}: {written}.")
     print("Before sending it, read the current instructions at https://saliency.tuebingen.ai")
 
@@ -37,11 +55,14 @@ def export(
 def validate(
     archive: Annotated[Path, Argument(help="The .zip file.")],
     dataset: _Benchmark,
+    kind: options.Kind = None,
     jobs: options.Jobs = None,
     data_dir: options.DataDir = None,
 ) -> None:
     """Check anyone's submission against the benchmark's rules."""
-    print(f"{archive} is valid: {sb.validate(archive, dataset, jobs=jobs, data_dir=data_dir)}.")
+    name = options.only(dataset, "--dataset")
+    validated = sb.validate(archive, name, kind=kind, jobs=jobs, data_dir=data_dir)
+    print(f"{archive} is valid: {validated}.")
 
 
 def report(
@@ -89,7 +110,7 @@ def reproduce(
     paper: Literal["iseel", "edn"],
     out: Annotated[Path, Option(help="The folder for the tables and figures.")],
     dataset: Annotated[
-        str | None, Option("--dataset", "-d", help="Use this one in place of the paper's.")
+        list[str] | None, Option("--dataset", "-d", help="Use this one in place of the paper's.")
     ] = None,
     limit: Annotated[int | None, Option(min=1, help="Score only N images of each dataset.")] = None,
     photographs: Annotated[
@@ -102,7 +123,18 @@ def reproduce(
     data_dir: options.DataDir = None,
 ) -> None:
     """Run a paper's experiments, and make its tables and figures."""
-    arguments = dict(locals())
     from saliency_bench.papers.reproduce import reproduce as reproduce_paper
 
-    print(f"Wrote {reproduce_paper(**arguments)}")
+    page = reproduce_paper(
+        paper,
+        out,
+        dataset=options.only(dataset, "--dataset") if dataset else None,
+        limit=limit,
+        photographs=photographs,
+        sigma=sigma,
+        jobs=jobs,
+        device=device,
+        precision=precision,
+        data_dir=data_dir,
+    )
+    print(f"Wrote {page}")

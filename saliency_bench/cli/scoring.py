@@ -25,7 +25,9 @@ def run(
     allow_overlap: Annotated[
         bool, Option("--allow-overlap", help="Score a model on its training images, marked.")
     ] = False,
+    kind: options.Kind = None,
     stretch: options.Stretch = False,
+    unpad: options.Unpad = False,
     convert: options.Convert = False,
     out: options.Out = None,
     no_gallery: options.NoGallery = False,
@@ -34,23 +36,50 @@ def run(
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     cluster: options.Cluster = None,
+    reuse: options.Reuse = False,
     no_cache: options.NoCache = False,
     data_dir: options.DataDir = None,
 ) -> None:
     """Predict with models and score them on a dataset."""
-    arguments = dict(locals())
-    _evaluate(parameters=options.parse_settings(arguments.pop("settings")), **arguments)
+    _evaluate(
+        models,
+        dataset,
+        as_json,
+        metrics=metrics,
+        protocol=protocol,
+        split=split,
+        limit=limit,
+        sigma=sigma,
+        kind=kind,
+        stretch=stretch,
+        unpad=unpad,
+        convert=convert,
+        out=out,
+        jobs=jobs,
+        cluster=cluster,
+        data_dir=data_dir,
+        cache=not no_cache,
+        gallery=False if no_gallery else None,
+        parameters=options.parse_settings(settings),
+        folds=folds,
+        allow_overlap=allow_overlap,
+        device=device,
+        precision=precision,
+        reuse=reuse,
+    )
 
 
 def score(
-    maps: Annotated[list[Path], Argument(help="Folders or zip archives of maps.")],
+    maps: Annotated[list[Path], Argument(help="Folders or archives of maps.")],
     dataset: options.Dataset,
     metrics: options.Metrics = None,
     protocol: options.Protocol = "mit",
     split: options.Split = None,
     limit: options.Limit = None,
     sigma: options.Sigma = None,
+    kind: options.Kind = None,
     stretch: options.Stretch = False,
+    unpad: options.Unpad = False,
     convert: options.Convert = False,
     out: options.Out = None,
     no_gallery: options.NoGallery = False,
@@ -61,15 +90,33 @@ def score(
     data_dir: options.DataDir = None,
 ) -> None:
     """Score existing maps on a dataset."""
-    arguments = dict(locals())
-    from saliency_bench.evaluation.selection import Maps
+    from saliency_bench.registry.lineup import Maps
 
-    _evaluate(models=[Maps(path) for path in arguments.pop("maps")], **arguments)
+    _evaluate(
+        [Maps(path.expanduser()) for path in maps],
+        dataset,
+        as_json,
+        metrics=metrics,
+        protocol=protocol,
+        split=split,
+        limit=limit,
+        sigma=sigma,
+        kind=kind,
+        stretch=stretch,
+        unpad=unpad,
+        convert=convert,
+        out=out,
+        jobs=jobs,
+        cluster=cluster,
+        data_dir=data_dir,
+        cache=not no_cache,
+        gallery=False if no_gallery else None,
+    )
 
 
-def _evaluate(*, as_json: bool, no_cache: bool, no_gallery: bool, **arguments: Any) -> None:
-    from saliency_bench.evaluation.evaluate import evaluate
+def _evaluate(models: object, dataset: list[str], as_json: bool, **keywords: Any) -> None:
+    from saliency_bench.evaluation import evaluate
 
     with redirect_stdout(sys.stderr):  # Whatever a plug-in prints must not spoil the JSON.
-        result = evaluate(cache=not no_cache, gallery=False if no_gallery else None, **arguments)
+        result = evaluate(models, options.only(dataset, "--dataset"), **keywords)
     print(result.to_json() if as_json else result)

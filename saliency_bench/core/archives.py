@@ -1,4 +1,4 @@
-"""Opening zip archives that other people made."""
+"""Opening archives that other people made."""
 
 import zipfile
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -23,21 +23,26 @@ def open_zip(path: Path) -> zipfile.ZipFile:
 
 def safe_members(archive: zipfile.ZipFile) -> list[tuple[PurePosixPath, zipfile.ZipInfo]]:
     """The files of an archive, less the junk, once it is known to be safe to unpack."""
-    members = []
+    members, total = [], 0
     for info in archive.infolist():
-        name = PurePosixPath(info.filename.replace("\\", "/"))
-        if ".." in name.parts or PureWindowsPath(info.filename).anchor:
-            raise BenchError(f"{archive.filename}: '{info.filename}' lies outside its folder.")
-        if info.file_size > MAX_MEMBER_BYTES:
-            raise BenchError(
-                f"{archive.filename}: '{info.filename}' unpacks to more than the limit of "
-                f"{MAX_MEMBER_BYTES // 10**9} GB for one file."
-            )
+        total += info.file_size
+        name = safe_name(archive.filename, info.filename, info.file_size, total)
         if not info.filename.endswith(("/", "\\")) and not is_junk(name):
             members.append((name, info))
-    if sum(info.file_size for _, info in members) > MAX_UNPACKED_BYTES:
-        raise BenchError(
-            f"{archive.filename} unpacks to more than the limit of "
-            f"{MAX_UNPACKED_BYTES // 10**9} GB."
-        )
     return members
+
+
+def safe_name(archive: object, member: str, size: int, size_so_far: int) -> PurePosixPath:
+    name = PurePosixPath(member.replace("\\", "/"))
+    if ".." in name.parts or PureWindowsPath(member).anchor:
+        raise BenchError(f"{archive}: '{member}' lies outside its folder.")
+    if size > MAX_MEMBER_BYTES:
+        raise BenchError(
+            f"{archive}: '{member}' unpacks to more than the limit of "
+            f"{MAX_MEMBER_BYTES // 10**9} GB for one file."
+        )
+    if size_so_far > MAX_UNPACKED_BYTES:
+        raise BenchError(
+            f"{archive} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**9} GB."
+        )
+    return name

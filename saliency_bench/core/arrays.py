@@ -64,5 +64,8 @@ def _grey_channel(layers: Array) -> Array:
         if alpha.min() != alpha.max() or alpha.max() == 0:
             raise BenchError("the map has transparent pixels, as an overlay does; save it opaque")
     if (layers != layers[..., :1]).any():
-        raise BenchError("it is a colour image, such as a heat map or overlay; save the grey map")
+        raise BenchError(
+            "it is a colour image, such as a heat map or overlay. Do not convert it to grey, which "
+            "gives other values than the model's; save the map itself, before it is coloured"
+        )
     return layers[..., 0]

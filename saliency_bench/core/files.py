@@ -8,7 +8,7 @@ import tomllib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from saliency_bench.core.errors import BenchError
@@ -26,14 +26,11 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
         return hashlib.file_digest(file, algorithm).hexdigest()
 
 
-def path_digest(path: Path) -> str:
-    """Of a file's content or the names in a folder; empty for anything else."""
-    if path.is_dir():
-        return digest(sorted(p.name for p in path.iterdir() if not p.name.startswith((".", "__"))))
-    if not path.is_file():
-        return ""
-    status = path.stat()  # A plug-in may name its whole training set, which is too big to read.
-    return digest(status.st_size, status.st_mtime_ns) if status.st_size > 2e9 else file_digest(path)
+def content_digest(path: Path) -> str:
+    """Of a file, or of the names and contents of all files below a folder."""
+    if not path.is_dir():
+        return file_digest(path)
+    return digest({p.relative_to(path).as_posix(): file_digest(p) for p in files_under(path)})
 
 
 def is_junk(relative: PurePath) -> bool:
@@ -106,3 +103,15 @@ def atomic_path(target: Path) -> Iterator[Path]:
 def write_atomically(target: Path, content: str | bytes) -> None:
     with atomic_path(target) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def without_paths(value: Any) -> Any:
+    """People commit `run.json`, so it must not show their folders."""
+    if isinstance(value, dict):
+        return {key: without_paths(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_paths(item) for item in value]
+    for flavour in (PurePosixPath, PureWindowsPath):
+        if isinstance(value, str) and flavour(value).is_absolute():
+            return flavour(value).name
+    return value

@@ -16,16 +16,23 @@ from types import ModuleType
 
 _changing = threading.Condition()
 _turns: list["ImportScope"] = []
+_newest: dict[Path, "ImportScope"] = {}
 
 
 class ImportScope:
     """While it is active, in any thread, imports work as for a script in its folder."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, script: Path) -> None:
+        self._script, folder = script, script.parent
         self._modules: dict[str, ModuleType] = {}
         self._path = [str(folder)]
         self._names = {entry.stem for entry in folder.iterdir()} - {"__main__"}
         self._users = 0
+        _newest[script] = self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A cluster's worker has imported the script for itself."""
+        return _scope_of, (self._script,)
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -53,12 +60,6 @@ class ImportScope:
             with _changing:
                 _turns.pop()
                 _changing.notify_all()
-
-    def sources(self) -> list[Path]:
-        """The files of the user's modules that were imported in this scope."""
-        with _changing:
-            modules = self._imported() if self._users else self._modules
-            return [Path(file) for m in modules.values() if (file := vars(m).get("__file__"))]
 
     def _enter(self) -> None:
         clashing = [name for name in list(sys.modules) if name.partition(".")[0] in self._names]
@@ -89,6 +90,10 @@ class ImportScope:
         roots = {Path(entry).absolute() for entry in self._own_path()}
         new = set(sys.modules) - self._others
         return {name: sys.modules[name] for name in new if _root(name) in roots}
+
+
+def _scope_of(script: Path) -> ImportScope:
+    return _newest[script]
 
 
 def _root(name: str) -> Path | None:

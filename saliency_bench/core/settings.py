@@ -1,11 +1,14 @@
 """Where things live, and how much of the machine to use."""
 
 import os
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import platformdirs
 
 from saliency_bench.core.errors import BenchError
+from saliency_bench.core.progress import notice
 
 _APP = "saliency-bench"
 
@@ -18,6 +21,19 @@ def data_dir(override: str | Path | None = None) -> Path:
 def cache_dir() -> Path:
     chosen = os.environ.get("SALIENCY_BENCH_CACHE")
     return Path(chosen or platformdirs.user_cache_dir(_APP)).expanduser().absolute()
+
+
+def writable_cache_dir() -> Path:
+    """For files that a run cannot do without: a temporary folder where the cache is read-only."""
+    folder = cache_dir()
+    home = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    return folder if os.access(home, os.W_OK) else Path(_temporary_folder().name)
+
+
+@cache
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    notice(f"The cache in {cache_dir()} is read-only, so nothing new is kept.")
+    return tempfile.TemporaryDirectory(prefix=f"{_APP}-")
 
 
 def cache_limit_bytes() -> int:

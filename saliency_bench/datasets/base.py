@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +12,6 @@ from saliency_bench.core.arrays import Array, shape_of, size_text
 from saliency_bench.core.errors import BenchError, refuse, unknown_name
 from saliency_bench.core.files import digest, file_digest
 from saliency_bench.core.fixations import Fixations
-from saliency_bench.core.lazy import lazy
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import read_map
 
@@ -54,7 +53,7 @@ class Dataset:
         fixated = [points for points in (self.fixations or {}).values() if len(points)]
         return bool(fixated) and all(points.subject is not None for points in fixated)
 
-    @lazy
+    @property
     def content_hash(self) -> str:
         """Of every image and all ground truth; not of the name, the location or sigma."""
         parts = []
@@ -70,6 +69,18 @@ class Dataset:
             parts.append((stimulus.id, stimulus.content_hash, truth.hexdigest()))
         return digest(parts)
 
+    def as_it_is_now(self) -> "Dataset":
+        """A checked copy: the caller may have changed its fixations, or its images on disk."""
+
+        def reread(old: Stimulus) -> Stimulus:
+            new = Stimulus.from_file(old.id, old.path, old.category, exif=old.exif_rule == "apply")
+            return replace(new, exif_rule=old.exif_rule or new.exif_rule)
+
+        stimuli = checked(f"{self.name} has images that cannot be read", reread, self.stimuli)
+        copy = replace(self, stimuli=stimuli)
+        copy.dropped_fixations += self.dropped_fixations
+        return copy
+
     def select(self, split: str | None = None, limit: int | None = None) -> list[Stimulus]:
         if split is not None and not self.splits:
             raise BenchError(f"{self.name} has no splits; use --folds K to cross-validate.")
@@ -82,7 +93,7 @@ class Dataset:
     def read_density(self, stimulus: Stimulus) -> Array:
         assert self.densities is not None
         path = self.densities[stimulus.id]
-        density = read_map(path)
+        density = read_map(path, stimulus.exif_rule)
         if shape_of(density) != stimulus.shape:
             sizes = size_text(shape_of(density)), size_text(stimulus.shape)
             raise BenchError(f"{path}: it is {sizes[0]}, but its image is {sizes[1]}")

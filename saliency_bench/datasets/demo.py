@@ -1,5 +1,6 @@
 """Odd-one-out displays with simulated observers, generated from a seed."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,23 +34,28 @@ _PULL = {"brightness": 0.45, "colour": 0.6, "orientation": 0.4, "shape": 0.35, "
 
 def read_demo(_: Path) -> Dataset:
     """Drawing takes milliseconds, so the files in the cache are checked against it every time."""
-    stream = np.random.RandomState(2017)
-    paths, fixations, training = {}, {}, set()
-    for category in _PULL:
-        for number in range(1, _DISPLAYS_PER_CATEGORY + 1):
-            id = f"{category}/{number:02}"
-            centres, odd, pixels = _display(category, stream)
-            fixations[id] = _simulate_observers(centres, odd, _PULL[category], stream)
-            # PPM has no compressor whose version could change the dataset's hash.
-            content = b"P6 %d %d 255\n" % (_WIDTH, _HEIGHT) + pixels.tobytes()
-            paths[id] = path = settings.cache_dir() / "demo" / f"{id}.ppm"
-            if not path.is_file() or path.read_bytes() != content:
-                write_atomically(path, content)
-            if number <= _TRAINING_DISPLAYS:
-                training.add(id)
-    splits = {"train": frozenset(training), "test": frozenset(paths.keys() - training)}
+    paths, fixations, folder = {}, {}, settings.writable_cache_dir() / "demo"
+    for id, content, points in generate():
+        fixations[id] = points
+        paths[id] = path = folder / f"{id}.ppm"
+        if not path.is_file() or path.read_bytes() != content:
+            write_atomically(path, content)
+    training = frozenset(id for id in paths if int(id[-2:]) <= _TRAINING_DISPLAYS)
+    splits = {"train": training, "test": frozenset(paths.keys() - training)}
     stimuli = read_stimuli("demo", paths)
     return Dataset("demo", stimuli, fixations, sigma=12.0, splits=splits, simulated=True)
+
+
+def generate() -> Iterator[tuple[str, bytes, Fixations]]:
+    """Each display's id, file and fixations."""
+    stream = np.random.RandomState(2017)
+    for category in _PULL:
+        for number in range(1, _DISPLAYS_PER_CATEGORY + 1):
+            centres, odd, pixels = _display(category, stream)
+            # PPM has no compressor whose version could change the dataset's hash.
+            content = b"P6 %d %d 255\n" % (_WIDTH, _HEIGHT) + pixels.tobytes()
+            points = _simulate_observers(centres, odd, _PULL[category], stream)
+            yield f"{category}/{number:02}", content, points
 
 
 def _display(category: str, stream: np.random.RandomState) -> tuple[Array, int, Array]:

@@ -20,7 +20,9 @@ def read_mit1003(root: Path) -> Dataset:
     paths = {id: images / f"{id}.jpeg" for id in ids}
     densities = {id: maps / f"{id}_fixMap.jpg" for id in ids}
     points = {id: _point_file(maps, id) for id in ids}
-    miscount = [f"it names {len(ids)} images, not {MIT1003_IMAGES}"] * (len(ids) != MIT1003_IMAGES)
+    miscount = (
+        [] if len(ids) == MIT1003_IMAGES else [f"it names {len(ids)} images, not {MIT1003_IMAGES}"]
+    )
     require_files(
         "mit1003", root, paths.values(), densities.values(), points.values(), also=miscount
     )

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from saliency_bench.datasets.fixation_table import read_fixation_table
 from saliency_bench.datasets.matching import match_files, same_text
 from saliency_bench.datasets.points import read_point_files
 from saliency_bench.imaging.picture import Stimulus
-from saliency_bench.imaging.read import IMAGE_SUFFIXES
+from saliency_bench.imaging.read import IMAGE_SUFFIXES, ExifRule
 
 _OPTIONS = ("sigma", "pixels_per_degree", "origin", "exif", "columns", "simulated")
 _COLUMNS = ("image", "x", "y", "subject", "duration")
@@ -90,7 +91,7 @@ def _read_options(path: Path) -> dict[str, Any]:
     return options
 
 
-def _read_images(folder: Path, exif: str | None) -> list[Stimulus]:
+def _read_images(folder: Path, exif: ExifRule) -> list[Stimulus]:
     stimuli = read_stimuli(str(folder), image_files(folder), exif=exif != "ignore")
     rotated = [stimulus.path.name for stimulus in stimuli if stimulus.upright]
     if rotated and exif is None:
@@ -99,7 +100,7 @@ def _read_images(folder: Path, exif: str | None) -> list[Stimulus]:
             'software applies and some does not. Say what observers saw: put exif = "apply" or '
             'exif = "ignore" in dataset.toml.'
         )
-    return stimuli
+    return [replace(stimulus, exif_rule=exif) for stimulus in stimuli]
 
 
 def _read_table(
@@ -109,7 +110,7 @@ def _read_table(
     x, y = (np.concatenate([getattr(points, axis) for points in given.values()]) for axis in "xy")
     fractions = [id for id, points in given.items() if len(points) > 2 and points.look_normalised()]
     if fractions or Fixations(x, y).look_normalised():
-        which = f" of {abridged(fractions, 3)}" * (0 < len(fractions) < len(given))
+        which = f" of {abridged(fractions, 3)}" if 0 < len(fractions) < len(given) else ""
         raise BenchError(
             f"{path}: the coordinates{which} lie within 0...1, so they are fractions of the image. "
             "Multiply x by its width and y by its height in pixels."

@@ -8,10 +8,10 @@ import numpy as np
 from saliency_bench.cache import Cache
 from saliency_bench.core import settings
 from saliency_bench.core.arrays import Array, shape_of, size_text
-from saliency_bench.core.errors import BenchError, refuse
+from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import file_digest
 from saliency_bench.core.fixations import Fixations
-from saliency_bench.core.threads import thread_map
+from saliency_bench.execution import Executor
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import JPEG_SUFFIXES, decode_map, naming
 
@@ -28,22 +28,19 @@ def read_point_files(
 ) -> dict[str, Fixations]:
     """Decoding thousands of full-size matrices takes a while, so the points are cached."""
 
-    def read(stimulus: Stimulus) -> Fixations | str:
+    def read(stimulus: Stimulus) -> Fixations:
         path = paths[stimulus.id]
-        try:
-            with naming(path):
-                matrix = decode_map(path.read_bytes(), path.suffix)
-                lossy = path.suffix.lower() in JPEG_SUFFIXES | {".webp"}
-                return points_from_matrix(matrix, stimulus, lossy=lossy)
-        except BenchError as error:
-            return str(error)
+        with naming(path):
+            matrix = decode_map(path.read_bytes(), path.suffix, stimulus.exif_rule)
+            lossy = path.suffix.lower() in JPEG_SUFFIXES | {".webp"}
+            return points_from_matrix(matrix, stimulus, lossy=lossy)
 
     def read_all() -> Array:
-        found = list(thread_map(read, stimuli, settings.available_cores(), "Reading fixations"))
-        refuse("Some point files cannot be used", [item for item in found if isinstance(item, str)])
-        return pack([item for item in found if isinstance(item, Fixations)])
+        executor, failure = Executor(settings.available_cores()), "Some point files cannot be used"
+        return pack(list(executor.map(read, stimuli, "Reading fixations", failure=failure)))
 
-    key = ("points", [(s.shape, file_digest(paths[s.id])) for s in stimuli])
+    files = [(s.shape, s.exif_rule, paths[s.id].suffix, file_digest(paths[s.id])) for s in stimuli]
+    key = ("points", files)
     return unpack(Cache.default().remember(key, read_all), stimuli)
 
 

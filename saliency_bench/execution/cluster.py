@@ -7,8 +7,7 @@ from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 from saliency_bench.core.errors import BenchError
-from saliency_bench.core.progress import progress
-from saliency_bench.core.threads import Item, Outcome, in_order, one_core_per_call
+from saliency_bench.execution.threads import Item, Outcome, in_order, one_core_per_call
 
 _CONNECT_SECONDS = 15
 
@@ -17,7 +16,6 @@ def cluster_map(
     work: Callable[[Item], Outcome],
     items: Sequence[Item],
     address: str,
-    description: str,
     setup: Sequence[Callable[[], object]],
 ) -> Generator[Outcome, None, None]:
     try:
@@ -42,7 +40,7 @@ def cluster_map(
         # Workers may still be waiting in a queue, so the window does not depend on them alone.
         ahead = max(64, 4 * sum(client.nthreads().values()))
         try:
-            yield from progress(in_order(submit, items, ahead), description, len(items))
+            yield from in_order(submit, items, ahead)
         except KilledWorker:
             raise BenchError(
                 "One image killed several workers in a row; they may be short of memory."

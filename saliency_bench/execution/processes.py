@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from saliency_bench.core.errors import BenchError
-from saliency_bench.core.progress import progress
 from saliency_bench.core.startup import prepare_process
-from saliency_bench.core.threads import Item, Outcome, in_order, one_core_per_call
+from saliency_bench.execution.threads import Item, Outcome, in_order, one_core_per_call
 
 _BATCH = 4
 _FEWEST_ITEMS_EACH = 8
@@ -23,7 +22,7 @@ _work: Callable[[Any], Any]
 
 
 def process_map(
-    work: Callable[[Item], Outcome], items: Sequence[Item], jobs: int, description: str
+    work: Callable[[Item], Outcome], items: Sequence[Item], jobs: int
 ) -> Generator[Outcome, None, None]:
     """loky starts its workers without forking, and without running the user's script again."""
     import cloudpickle
@@ -42,7 +41,7 @@ def process_map(
 
     try:
         batches = in_order(submit, range(0, len(items), _BATCH), 4 * jobs)
-        yield from progress(chain.from_iterable(batches), description, len(items))
+        yield from chain.from_iterable(batches)
     except loky.BrokenProcessPool:
         raise BenchError(
             "A worker process died, perhaps for lack of memory. The finished images are cached; "

@@ -7,7 +7,8 @@ from typing import Self
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.files import file_digest
-from saliency_bench.imaging.read import as_rgb, image_header, naming, read_rgb
+from saliency_bench.core.lazy import lazy
+from saliency_bench.imaging.read import ExifRule, as_rgb, image_header, naming, read_rgb
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Stimulus:
     category: str = ""
     upright: bool = False
     """Whether an EXIF rotation is applied on reading."""
+    exif_rule: ExifRule = None
+    """For its maps, which are treated as the image is."""
 
     @classmethod
     def from_file(cls, id: str, path: Path, category: str = "", *, exif: bool = False) -> Self:
@@ -30,7 +33,8 @@ class Stimulus:
             shape = shape[1], shape[0]
         with naming(path):
             content_hash = file_digest(path) + ("-upright" if upright else "")
-        return cls(id, path.absolute(), shape, content_hash, category, upright)
+        rule: ExifRule = None if orientation == 1 else "apply" if upright else "ignore"
+        return cls(id, path.absolute(), shape, content_hash, category, upright, rule)
 
 
 class Picture:
@@ -40,10 +44,10 @@ class Picture:
         if isinstance(source, str | Path):
             source = Stimulus.from_file(Path(source).stem, Path(source), exif=True)
         self._pixels: Array | None = None
-        self._stimulus = source if isinstance(source, Stimulus) else None
-        if self._stimulus:
-            self.shape = self._stimulus.shape
-            self.content_hash = self._stimulus.content_hash
+        self.stimulus = source if isinstance(source, Stimulus) else None
+        if self.stimulus:
+            self.shape = self.stimulus.shape
+            self.content_hash = self.stimulus.content_hash
         else:
             self._pixels = as_rgb(source)
             self.shape = self._pixels.shape[0], self._pixels.shape[1]
@@ -53,11 +57,11 @@ class Picture:
     def pixels(self) -> Array:
         """H x W x 3 bytes, RGB; shared between models, so not to be written to."""
         if self._pixels is None:
-            assert self._stimulus is not None
-            self._pixels = read_rgb(self._stimulus.path, upright=self._stimulus.upright)
+            assert self.stimulus is not None
+            self._pixels = read_rgb(self.stimulus.path, upright=self.stimulus.upright)
         return self._pixels
 
-    @property
+    @lazy
     def pixel_hash(self) -> str:
         """The same for every lossless copy of the image."""
         return hashlib.sha256(b"%d,%d," % self.shape + self.pixels.tobytes()).hexdigest()

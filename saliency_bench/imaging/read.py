@@ -1,25 +1,26 @@
 """The one image reader: stimuli as 8-bit RGB, maps at their own depth."""
 
 import io
-import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from saliency_bench.core.archives import safe_members
 from saliency_bench.core.arrays import Array, Shape, as_plane, check_size, shape_of, to_numpy
 from saliency_bench.core.errors import BenchError
 
 JPEG_SUFFIXES = frozenset({".jpg", ".jpeg"})
 TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
 IMAGE_SUFFIXES = JPEG_SUFFIXES | TIFF_SUFFIXES | {".png", ".bmp", ".gif", ".webp", ".pgm", ".ppm"}
-MAP_SUFFIXES = IMAGE_SUFFIXES | {".npy", ".mat"}
+MAP_SUFFIXES = IMAGE_SUFFIXES | {".npy", ".npz", ".mat"}
 
-# Our own limit, which is checked on every file, is a little above Pillow's warning.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+ExifRule = Literal["apply", "ignore"] | None
+"""What to do with an EXIF rotation; None where nobody has said."""
 
 
 @contextmanager
@@ -42,12 +43,19 @@ def naming(file: object) -> Iterator[None]:
 def image_header(path: Path) -> tuple[Shape, int]:
     """The stored size and the EXIF orientation, without decoding."""
     with naming(path), _open(path) as image:
-        # Pillow would decode a whole PNG to look for EXIF data behind the pixels.
-        has_exif = image.format != "PNG" or "exif" in image.info
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1) if has_exif else 1
-        if image.format == "TIFF":  # Pillow always turns these upright.
-            orientation = 1
-        return (image.height, image.width), orientation if orientation in range(2, 9) else 1
+        return (image.height, image.width), _orientation(image)
+
+
+def exif_orientation(content: bytes) -> int:
+    return _orientation(_open(io.BytesIO(content)))
+
+
+def _orientation(image: Image.Image) -> int:
+    # Pillow always turns a TIFF upright, and would decode a whole PNG to look for EXIF data.
+    if image.format == "TIFF" or (image.format == "PNG" and "exif" not in image.info):
+        return 1
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    return int(orientation) if orientation in range(2, 9) else 1
 
 
 def read_rgb(path: Path, *, upright: bool = False) -> Array:
@@ -96,9 +104,9 @@ def _to_bytes(pixels: Array) -> Array:
     return levels
 
 
-def read_map(path: Path) -> Array:
+def read_map(path: Path, exif: ExifRule = None) -> Array:
     with naming(path):
-        return decode_map(path.read_bytes(), path.suffix)
+        return decode_map(path.read_bytes(), path.suffix, exif)
 
 
 def map_shape(file: IO[bytes], suffix: str) -> Shape | None:
@@ -106,17 +114,27 @@ def map_shape(file: IO[bytes], suffix: str) -> Shape | None:
     if suffix.lower() == ".npy":
         sides = _npy_shape(file)
         return (sides[0], sides[1]) if len(sides) == 2 else None
-    if suffix.lower() in TIFF_SUFFIXES | {".mat"}:
+    if suffix.lower() in TIFF_SUFFIXES | {".mat", ".npz"}:
         return None
     with _open(file) as image:
-        return image.height, image.width
+        return (image.height, image.width) if _orientation(image) == 1 else None
 
 
-def decode_map(content: bytes, suffix: str) -> Array:
+def decode_map(content: bytes, suffix: str, exif: ExifRule = None) -> Array:
     """A finite 2-D array from the bytes of a map file."""
     plane = as_plane(decode_layers(content, suffix))
     check_size(shape_of(plane))
-    return plane
+    if suffix.lower() not in IMAGE_SUFFIXES - TIFF_SUFFIXES or exif == "ignore":
+        return plane
+    orientation = exif_orientation(content)
+    if orientation != 1 and exif is None:
+        raise BenchError(
+            "it carries an EXIF rotation, and its image does not. Save it without or, for your "
+            'own data, put exif = "apply" or exif = "ignore" in dataset.toml'
+        )
+    plane = plane.T if orientation >= 5 else plane
+    plane = plane[:, ::-1] if orientation in (2, 3, 6, 7) else plane
+    return np.ascontiguousarray(plane[::-1] if orientation in (3, 4, 7, 8) else plane)
 
 
 def decode_layers(content: bytes, suffix: str) -> Array:
@@ -127,6 +145,11 @@ def decode_layers(content: bytes, suffix: str) -> Array:
     if suffix == ".npy":
         _npy_shape(io.BytesIO(content))
         return np.asarray(np.load(io.BytesIO(content), allow_pickle=False))
+    if suffix == ".npz":
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = safe_members(archive)
+            arrays = {n.stem: decode_layers(archive.read(info), ".npy") for n, info in members}
+        return _only_matrix(arrays)
     if suffix == ".mat":
         return _only_matrix(read_mat(content))
     try:

@@ -1,7 +1,8 @@
 """The metrics as pure functions of arrays or tensors.
 
 `fixations` is a `Fixations`, a list or N x 2 array of (x, y) in pixels from 0, or an array of the
-map's own shape that marks or counts the fixated pixels. `density` has the map's shape.
+map's own shape that marks or counts the fixated pixels. `density` has the map's shape. `kind` says
+what the map is, where its values do not.
 """
 
 import warnings
@@ -13,44 +14,50 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.metrics import distribution, location
 from saliency_bench.metrics.prepared import PreparedMap
-from saliency_bench.metrics.probability import is_log_density, to_density
 from saliency_bench.metrics.protocol import Protocol, get_protocol
+from saliency_bench.prediction.reading import Kind, Reading, make_prediction
 
 
-def nss(saliency_map: object, fixations: object, *, protocol: str | Protocol = "mit") -> float:
+def nss(
+    saliency_map: object,
+    fixations: object,
+    *,
+    protocol: str | Protocol = "mit",
+    kind: Kind | None = None,
+) -> float:
     """Normalised scanpath saliency: the mean z-score of the map at the fixations.
 
     >>> round(nss([[1, 2], [3, 4]], [(1, 1)], protocol="tuebingen"), 6)
     1.341641
     """
-    rules, saliency = get_protocol(protocol), _prepared(saliency_map)
+    rules, saliency = get_protocol(protocol), _prepared(saliency_map, kind)
     pixels = _pixels(fixations, saliency.shape, distinct=rules.distinct_points)
     return location.nss(saliency, pixels, rules.nss_ddof)
 
 
-def auc(saliency_map: object, fixations: object) -> float:
+def auc(saliency_map: object, fixations: object, *, kind: Kind | None = None) -> float:
     """The share of (fixation, pixel) pairs in which the fixation is higher; ties count half.
 
     >>> auc([[1, 2], [3, 4]], [(0, 1)])
     0.625
     """
-    saliency = _prepared(saliency_map)
+    saliency = _prepared(saliency_map, kind)
     return location.rank_auc(saliency, _pixels(fixations, saliency.shape, distinct=False))
 
 
-def auc_judd(saliency_map: object, fixations: object) -> float:
+def auc_judd(saliency_map: object, fixations: object, *, kind: Kind | None = None) -> float:
     """The ROC area with a threshold at each fixated pixel, against the unfixated pixels.
 
     >>> round(auc_judd([[1, 2], [3, 4]], [(0, 1)]), 6)
     0.833333
     """
-    saliency = _prepared(saliency_map)
+    saliency = _prepared(saliency_map, kind)
     return location.judd_auc(saliency, _pixels(fixations, saliency.shape, distinct=True))
 
 
-def auc_borji(saliency_map: object, fixations: object) -> float:
+def auc_borji(saliency_map: object, fixations: object, *, kind: Kind | None = None) -> float:
     """The ROC area at the thresholds 0, 0.1, ..., 1 of the map's range, against all pixels."""
-    saliency = _prepared(saliency_map)
+    saliency = _prepared(saliency_map, kind)
     return location.threshold_auc(saliency, _pixels(fixations, saliency.shape, distinct=True))
 
 
@@ -60,62 +67,86 @@ def sauc(
     other_fixations: object,
     *,
     protocol: str | Protocol = "mit",
+    kind: Kind | None = None,
 ) -> float:
     """Shuffled AUC: the negatives are other images' fixations, in this image's coordinates."""
-    rules, saliency = get_protocol(protocol), _prepared(saliency_map)
+    rules, saliency = get_protocol(protocol), _prepared(saliency_map, kind)
     pixels = _pixels(fixations, saliency.shape, distinct=rules.distinct_points)
     pool = _pixels(other_fixations, saliency.shape, distinct=False, pooled=True)
     area = location.threshold_auc if rules.thresholded_sauc else location.rank_auc
     return area(saliency, pixels, location.Negatives(pool))
 
 
-def cc(saliency_map: object, density: object, *, protocol: str | Protocol = "mit") -> float:
+def cc(
+    saliency_map: object,
+    density: object,
+    *,
+    protocol: str | Protocol = "mit",
+    kind: Kind | None = None,
+) -> float:
     """Pearson's correlation of the two maps, which is the same under both protocols."""
     get_protocol(protocol)
-    return distribution.cc(*_pair(saliency_map, density))
+    return distribution.cc(*_pair(saliency_map, density, kind))
 
 
-def sim(saliency_map: object, density: object, *, protocol: str | Protocol = "mit") -> float:
+def sim(
+    saliency_map: object,
+    density: object,
+    *,
+    protocol: str | Protocol = "mit",
+    kind: Kind | None = None,
+) -> float:
     """The sum of the pointwise minimum, once both maps sum to 1.
 
     >>> round(sim([[11, 12], [13, 14]], [[1, 2], [3, 4]], protocol="tuebingen"), 6)
     0.84
     """
-    return distribution.sim(*_pair(saliency_map, density), get_protocol(protocol).sim_from_minimum)
+    return distribution.sim(
+        *_pair(saliency_map, density, kind), get_protocol(protocol).sim_from_minimum
+    )
 
 
-def kl(saliency_map: object, density: object, *, protocol: str | Protocol = "mit") -> float:
+def kl(
+    saliency_map: object,
+    density: object,
+    *,
+    protocol: str | Protocol = "mit",
+    kind: Kind | None = None,
+) -> float:
     """The sum of Q ln(eps + Q / (S + eps)), once the map S and the density Q sum to 1.
 
     >>> round(kl([[1, 0]], [[0.5, 0.5]]), 5)
     17.32868
     """
-    return distribution.kl(*_pair(saliency_map, density), get_protocol(protocol).kl_epsilon)
+    return distribution.kl(*_pair(saliency_map, density, kind), get_protocol(protocol).kl_epsilon)
 
 
-def emd(saliency_map: object, density: object) -> float:
+def emd(saliency_map: object, density: object, *, kind: Kind | None = None) -> float:
     """The exact earth mover's distance, in cells of 32 x 32 pixels."""
-    return distribution.emd(*_pair(saliency_map, density))
+    return distribution.emd(*_pair(saliency_map, density, kind))
 
 
-def ig(density: object, fixations: object, baseline: object) -> float:
+def ig(density: object, fixations: object, baseline: object, *, kind: Kind = "density") -> float:
     """Information gain, in bits per fixation, of a density or log density over a baseline one.
 
     >>> ig([[0.5, 0.25], [0.125, 0.125]], [(0, 0)], [[0.25, 0.25], [0.25, 0.25]])
     1.0
     """
-    predicted, base = _pair(to_density(as_plane(density)), to_density(as_plane(baseline)))
+    if kind == "map":
+        raise BenchError("ig is for densities, not for ordinary maps")
+    predicted, base = _pair(density, _prepared(baseline, "density").values, kind)
     pixels = _pixels(fixations, predicted.shape, distinct=False)
     return location.information_gain(predicted, pixels, base.at(pixels))
 
 
-def _prepared(values: object) -> PreparedMap:
-    plane = as_plane(values)
-    return PreparedMap(to_density(plane) if is_log_density(plane) else plane)
+def _prepared(values: object, kind: Kind | None) -> PreparedMap:
+    return PreparedMap(make_prediction(values, None, Reading(kind)).values)
 
 
-def _pair(saliency_map: object, density: object) -> tuple[PreparedMap, PreparedMap]:
-    saliency, truth = _prepared(saliency_map), _prepared(density)
+def _pair(
+    saliency_map: object, density: object, kind: Kind | None
+) -> tuple[PreparedMap, PreparedMap]:
+    saliency, truth = _prepared(saliency_map, kind), _prepared(density, None)
     if saliency.shape != truth.shape:
         sizes = size_text(saliency.shape), size_text(truth.shape)
         raise BenchError("the map is {} but the density is {}".format(*sizes))

@@ -1,4 +1,4 @@
-"""What a model is: frozen, validated parameters that load a predictor."""
+"""What a model is: frozen, validated parameters and a way to predict with them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,44 +10,16 @@ from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.errors import refuse, unknown_name
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.models.runtime import Runtime
+from saliency_bench.models.training import Training
 
 if TYPE_CHECKING:
     from optuna import Trial
 
-Output = Literal["map", "density", "prior"]
+Output = Literal["map", "density", "log-density", "prior"]
 """A `prior` is a density that ignores the image: it gets `ig`, and is otherwise scored as a map."""
 
-
-class Predictor:
-    """A prediction in two steps, so that the cache can keep a small array and not a full map."""
-
-    def respond(self, picture: Picture) -> object:
-        """The costly step. It may be called from several threads if the model is thread-safe."""
-        raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class FunctionPredictor(Predictor):
-    function: Callable[[Array], object]
-
-    def respond(self, picture: Picture) -> object:
-        return self.function(picture.pixels.copy())
-
-
-@dataclass(frozen=True)
-class Training:
-    """The images that a model has learned from."""
-
-    dataset: str
-    file_hashes: frozenset[str] = frozenset()
-    pixel_hashes: frozenset[str] = frozenset()
-    shapes: frozenset[Shape] = frozenset()
-    """Images of other sizes need not be decoded to know that they are not among them."""
-    names: frozenset[str] = frozenset()
-    """File stems, for a published model whose training images we cannot hash."""
-    whole_dataset: bool = False
-    leaves_one_out: bool = False
-    simulated: bool = False
+Responder = Callable[[Picture], object]
+"""The costly step of a prediction, whose small result is cached; `render` makes it a map."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +44,12 @@ class Model(BaseModel):
     citation: ClassVar[str] = ""
     caveat: ClassVar[str] = ""
     """Shown with every result."""
-    output: ClassVar[Output] = "map"
+    output: ClassVar[Output | None] = None
+    """Where a model does not say, its values tell, as those of a file do."""
+    trained_on: ClassVar[str | Sequence[str]] = ()
+    """Each a dataset's name or folder, or `dataset:split`."""
+    leaves_one_out: ClassVar[bool] = False
+    """On an image of its `training`, it predicts as if it had never seen that image."""
     thread_safe: ClassVar[bool] = False
     uses_torch: ClassVar[bool] = False
     uses_backbone: ClassVar[bool] = False
@@ -85,19 +62,31 @@ class Model(BaseModel):
         """A 2-D map for H x W x 3 bytes."""
         raise NotImplementedError(f"{type(self).__name__} defines neither predict nor load")
 
-    def load(self, runtime: Runtime) -> Predictor | Callable[[Array], object]:
+    def load(self, runtime: Runtime) -> Callable[[Array], object]:
         """Do the heavy imports and read the weights."""
         return self.predict
 
+    def responder(self, runtime: Runtime) -> Responder:
+        """As `load`, for a model that need not decode every image."""
+        predict = self.load(runtime)
+        return lambda picture: predict(picture.pixels.copy())
+
     def render(self, response: Array, shape: Shape) -> object:
-        """The cheap step from a predictor's response to a map."""
+        """The cheap step from a response to a map."""
         return response
 
     def training(self) -> Training | None:
         return None
 
+    def cache_key(self) -> object:
+        """All that the maps depend on besides the parameters and the file that defines the model.
+
+        Text, numbers and `Path`s, which stand for their content. None: run it afresh each time.
+        """
+        return None
+
     def weight_hashes(self) -> dict[str, str]:
-        """Identifies everything besides the code and parameters that the maps depend on."""
+        """Recorded with every result, and part of its cache keys."""
         return {}
 
     def search_space(self, training_images: int) -> Sequence[Stage]:

@@ -1,7 +1,7 @@
 """Models that ignore the image."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from pydantic import Field
@@ -10,18 +10,16 @@ from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.base import Model, Predictor, Stage
+from saliency_bench.models.base import Model, Responder, Stage
 from saliency_bench.models.runtime import Runtime
-from saliency_bench.models.trainable import Example, TrainableModel, identities, other_images
+from saliency_bench.models.trainable import Example, TrainableModel
 
 _GRID = (32, 32)
 
 
-class _Blind(Predictor):
+def _no_response(picture: Picture) -> Array:
     """Does not even decode the image."""
-
-    def respond(self, picture: Picture) -> Array:
-        return np.zeros(0)
+    return np.zeros(0)
 
 
 class Uniform(Model):
@@ -32,8 +30,8 @@ class Uniform(Model):
     thread_safe = True
     cache_responses = False
 
-    def load(self, runtime: Runtime) -> Predictor:
-        return _Blind()
+    def responder(self, runtime: Runtime) -> Responder:
+        return _no_response
 
     def render(self, response: Array, shape: Shape) -> Array:
         return np.ones(shape, np.float32)
@@ -49,8 +47,8 @@ class Gaussian(Model):
     sigma: float = Field(0.25, ge=0.001)
     """As a share of each side."""
 
-    def load(self, runtime: Runtime) -> Predictor:
-        return _Blind()
+    def responder(self, runtime: Runtime) -> Responder:
+        return _no_response
 
     def render(self, response: Array, shape: Shape) -> Array:
         offsets = ((np.arange(side) - (side - 1) / 2) / side for side in shape)
@@ -75,14 +73,14 @@ class CenterBias(TrainableModel):
     uniform_share: float = Field(0.01, ge=0, le=1)
 
     def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
-        def learn(example: Example) -> tuple[Array, Array]:
-            return identities(example.picture()), prior_share(example, _GRID)
+        shares = runtime.map(partial(prior_share, grid=_GRID), examples, "Fitting")
+        return {"shares": np.stack(list(shares))}
 
-        images, shares = zip(*runtime.map(learn, examples, "Fitting"), strict=True)
-        return {"identities": np.stack(images), "shares": np.stack(shares)}
-
-    def load(self, runtime: Runtime) -> Predictor:
-        return _MeanOfOthers(**self.fitted().arrays())
+    def responder(self, runtime: Runtime) -> Responder:
+        training, shares = self.training(), self.fitted().arrays()["shares"]
+        total = shares.sum(axis=0, dtype=np.float64)
+        # Sums of half-precision values are exact in double precision, and so is the difference.
+        return lambda picture: total - shares[~training.other_than(picture)].sum(0, np.float64)
 
     def render(self, response: Array, shape: Shape) -> Array:
         prior = smooth_prior(response, self.bandwidth)
@@ -97,21 +95,6 @@ class CenterBias(TrainableModel):
                 "kernel", lambda trial, _: {"bandwidth": trial.suggest_float("bandwidth", 0, 0.2)}
             )
         ]
-
-
-@dataclass
-class _MeanOfOthers(Predictor):
-    identities: Array
-    shares: Array
-
-    def __post_init__(self) -> None:
-        self._total = self.shares.sum(axis=0, dtype=np.float64)
-
-    def respond(self, picture: Picture) -> Array:
-        # Sums of half-precision values are exact in double precision, and so is the difference.
-        own = self.shares[~other_images(self.identities, picture)]
-        others: Array = self._total - own.sum(axis=0, dtype=np.float64)
-        return others
 
 
 def prior_share(example: Example, grid: Shape) -> Array:

@@ -3,6 +3,7 @@
 import platform
 import re
 import shutil
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,8 @@ from typing import Self
 from saliency_bench.cache import Cache
 from saliency_bench.core import settings
 from saliency_bench.core.errors import BenchError, unknown_name
-from saliency_bench.core.threads import Item, Outcome, thread_map
+from saliency_bench.execution import Executor
+from saliency_bench.execution.threads import Item, Outcome
 
 _DEVICES = ("auto", "cpu", "cuda", "mps")
 _PRECISIONS = ("auto", "float32", "bfloat16")
@@ -26,6 +28,10 @@ class Runtime:
     cache: Cache = field(default_factory=Cache)
     searching: bool = False
     """Many variants of the model will see the same images, so features are worth keeping."""
+    reuse: bool = False
+    """The user says that their code still gives what it gave in its last run."""
+    run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    _scratch: set[Path] = field(default_factory=set)
 
     @classmethod
     def detect(
@@ -35,6 +41,7 @@ class Runtime:
         jobs: int | None = None,
         *,
         cache: bool = True,
+        reuse: bool = False,
         uses_torch: bool = True,
     ) -> Self:
         if device not in _DEVICES and not re.fullmatch(r"cuda:\d+", device):
@@ -47,14 +54,38 @@ class Runtime:
             device = _best_device() if uses_torch else "cpu"
         if precision == "auto":
             precision = "bfloat16" if device == "cpu" and _cpu_has_bfloat16() else "float32"
+        if reuse and not cache:
+            raise BenchError("--reuse takes predictions from the cache, so not with --no-cache.")
         store = Cache.default() if cache else Cache()
-        return cls(device, precision, jobs or settings.available_cores(), store)
+        return cls(device, precision, jobs or settings.available_cores(), store, reuse=reuse)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for folder in self._scratch:
+            shutil.rmtree(folder, ignore_errors=True)
+        self.cache.finish()
+
+    def scratch_folder(self) -> Path:
+        """A new, empty folder that lasts until this context ends. Workers can reach it."""
+        folder = settings.writable_cache_dir() / f"scratch-{self.run_id}" / uuid.uuid4().hex
+        folder.mkdir(parents=True)
+        self._scratch.add(folder.parent)
+        return folder
+
+    def facts(self, uses_torch: bool, uses_backbone: bool) -> dict[str, str]:
+        """What a model's numbers depend on."""
+        return {
+            **({"device": self.device} if uses_torch else {}),
+            **({"precision": self.precision} if uses_backbone else {}),
+        }
 
     def map(
         self, work: Callable[[Item], Outcome], items: Sequence[Item], description: str
     ) -> Iterator[Outcome]:
         """Run `work` on all cores, with a progress bar, and yield the outcomes in order."""
-        return thread_map(work, items, self.jobs, description)
+        return Executor(self.jobs).map(work, items, description)
 
     def check_device(self) -> None:
         import torch

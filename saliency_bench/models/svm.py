@@ -8,7 +8,7 @@ import numpy as np
 from saliency_bench.core.arrays import Array, shape_of
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.base import Predictor
+from saliency_bench.models.base import Responder
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 
@@ -30,14 +30,8 @@ class LinearReadout:
         scores: Array = np.tensordot(direction.astype(np.float32), features, 1)
         return scores - np.float32(direction @ self.mean)
 
-
-@dataclass(frozen=True)
-class ReadoutPredictor(Predictor):
-    features: Callable[[Picture], Array]
-    readout: LinearReadout
-
-    def respond(self, picture: Picture) -> Array:
-        return self.readout.scores(self.features(picture))
+    def responder(self, features: Callable[[Picture], Array]) -> Responder:
+        return lambda picture: self.scores(features(picture))
 
 
 def fit_readout(

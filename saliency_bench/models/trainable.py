@@ -7,17 +7,21 @@ from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
-from saliency_bench.core.files import file_digest, read_versioned_json, write_atomically
+from saliency_bench.core.files import file_digest, read_versioned_json
 from saliency_bench.core.fixations import Fixations
+from saliency_bench.core.outputs import draft_of, move_in, sole_writer
+from saliency_bench.core.validation import validated
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.models.base import Model, Training
+from saliency_bench.models.base import Model
 from saliency_bench.models.runtime import Runtime
+from saliency_bench.models.training import Training
 
 FORMAT_VERSION = 1
 RECORD_NAME = "model.json"
@@ -42,6 +46,7 @@ class Fitted:
 
     folder: Path
     record: Mapping[str, Any]
+    training: Training
 
     @classmethod
     def read(cls, folder: Path) -> "Fitted":
@@ -51,25 +56,29 @@ class Fitted:
         return _read_fitted(path.absolute(), file_digest(path))
 
     @classmethod
-    def write(cls, folder: Path, record: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-        buffer = io.BytesIO()
-        np.savez_compressed(buffer, allow_pickle=False, **arrays)
-        checksum = sha256(buffer.getvalue()).hexdigest()
-        # The record goes last and names its own weights, so an earlier fit stays whole until then.
+    def write(cls, folder: Path, record: Mapping[str, Any], weights: bytes) -> None:
+        checksum = sha256(weights).hexdigest()
         name = f"weights-{checksum[:12]}.npz"
-        earlier = cls.read(folder).weight_file if (folder / RECORD_NAME).exists() else None
-        write_atomically(folder / name, buffer.getvalue())
         full = {"format_version": FORMAT_VERSION, "weights": name, "sha256": checksum, **record}
-        write_atomically(folder / RECORD_NAME, json.dumps(full, indent=1) + "\n")
-        if earlier and earlier.name != name:
-            earlier.unlink(missing_ok=True)
+        with draft_of(folder) as draft:
+            (draft / name).write_bytes(weights)
+            (draft / RECORD_NAME).write_bytes(json.dumps(full, indent=1).encode() + b"\n")
+            with sole_writer(folder):
+                earlier = cls.read(folder) if (folder / RECORD_NAME).exists() else None
+                # The record goes last and names its weights, so an earlier fit stays whole.
+                move_in(draft, folder, [name, RECORD_NAME], [])
+                if earlier and earlier.weight_file.name != name and earlier.is_intact():
+                    earlier.weight_file.unlink()
+
+    def is_intact(self) -> bool:
+        return self.weight_file.is_file() and file_digest(self.weight_file) == self.record["sha256"]
 
     @property
     def weight_file(self) -> Path:
         return self.folder / Path(self.record["weights"]).name
 
     def checksum(self) -> str:
-        if not self.weight_file.is_file() or file_digest(self.weight_file) != self.record["sha256"]:
+        if not self.is_intact():
             raise BenchError(f"{self.weight_file} is missing or damaged; fit the model again.")
         return str(self.record["sha256"])
 
@@ -79,13 +88,27 @@ class Fitted:
             return dict(stored)
 
 
+def packed(arrays: Mapping[str, Array]) -> bytes:
+    """The content of a weight file."""
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+class _Record(TypedDict):
+    model: str
+    model_name: str
+    model_version: Any
+    parameters: dict[str, Any]
+    training: Training
+    weights: str
+    sha256: str
+
+
 @lru_cache(maxsize=32)
 def _read_fitted(path: Path, content_hash: str) -> Fitted:
     record = read_versioned_json(path, FORMAT_VERSION)
-    missing = {"model", "model_name", "parameters", "training", "weights", "sha256"} - set(record)
-    if missing:
-        raise BenchError(f"{path} is damaged: it lacks {', '.join(sorted(missing))}.")
-    return Fitted(path.parent, record)
+    return Fitted(path.parent, record, validated(_Record, record, f"{path} is damaged")["training"])
 
 
 class TrainableModel(Model):
@@ -93,9 +116,6 @@ class TrainableModel(Model):
 
     weights: Path | None = None
     """A fitted folder. By default, the one shipped with the package."""
-
-    leaves_one_out: ClassVar[bool] = False
-    """On a training image, it predicts as if it had never seen that image."""
 
     def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
         raise NotImplementedError
@@ -115,6 +135,11 @@ class TrainableModel(Model):
         fitted = Fitted.read(self.weights or SHIPPED / name)
         if fitted.record["model_name"] != name:
             raise BenchError(f"{fitted.folder} holds {fitted.record['model_name']}, not {name}.")
+        if fitted.record["model_version"] != self.version:
+            raise BenchError(
+                f"{fitted.folder} was fitted by version {fitted.record['model_version']} of "
+                f"{name}, and this is version {self.version}. Fit it again."
+            )
         for key, value in self.fit_settings().items():
             stored = fitted.record["parameters"].get(key, value)
             if stored != value:
@@ -125,29 +150,7 @@ class TrainableModel(Model):
         return fitted
 
     def training(self) -> Training:
-        record = self.fitted().record["training"]
-        return Training(
-            dataset=record["dataset"],
-            file_hashes=frozenset(record["file_hashes"]),
-            pixel_hashes=frozenset(record["pixel_hashes"]),
-            shapes=frozenset((height, width) for height, width in record["shapes"]),
-            leaves_one_out=self.leaves_one_out,
-            simulated=record["simulated"],
-        )
+        return self.fitted().training
 
     def weight_hashes(self) -> dict[str, str]:
         return {"fitted": self.fitted().checksum()}
-
-
-def identities(picture: Picture) -> Array:
-    """What a leave-one-out model stores to recognise a training image: its two hashes."""
-    hashes = picture.content_hash, picture.pixel_hash
-    return np.array([int(text[:16], 16) for text in hashes], np.uint64)
-
-
-def other_images(stored: Array, picture: Picture) -> Array:
-    """Which rows of stored identities are not this picture."""
-    others: Array = (stored != identities(picture)).all(axis=1)
-    if not others.any():
-        raise BenchError("the model was fitted on this image alone, so nothing is left without it")
-    return others

@@ -1,1 +1,1 @@
-"""Searches, and the papers' experiments. They compute; `report` draws."""
+"""The experiments of the two papers. They compute; `report` draws."""

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from saliency_bench.evaluation.fitting import fitted_on
-from saliency_bench.evaluation.folds import assign_folds
-from saliency_bench.evaluation.ground import DatasetTruth
-from saliency_bench.evaluation.model_source import pixel_hashes
+from saliency_bench.datasets.partition import assign_folds
+from saliency_bench.fitting.fit import fitted_on
+from saliency_bench.fitting.folds import copy_groups
 from saliency_bench.models.edn.architecture import Network, stored_networks
 from saliency_bench.papers.setting import Setting, human_rows
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.report.build import board_section
 from saliency_bench.report.page import Section
 from saliency_bench.report.tables import published_tables
+from saliency_bench.scoring.truth import DatasetTruth
 
 DATASETS = ("mit1003", "toronto")
 
@@ -63,7 +63,7 @@ def _with_splits(setting: Setting, ground: DatasetTruth) -> DatasetTruth:
     dataset = ground.dataset
     if {"train", "test"} <= dataset.splits.keys():
         return ground
-    identities = pixel_hashes(dataset.stimuli, setting.runtime)
+    identities = copy_groups(dataset.stimuli, setting.runtime)
     folds = assign_folds(dataset.stimuli, max(2, min(5, len(set(identities)))), identities)
     test = frozenset(id for id, fold in folds.items() if fold % 2)
     split = replace(dataset, splits={"train": frozenset(folds) - test, "test": test})

@@ -7,8 +7,7 @@ import numpy as np
 
 from saliency_bench.core import settings
 from saliency_bench.core.arrays import Array
-from saliency_bench.evaluation.fitting import fitted_on
-from saliency_bench.evaluation.ground import DatasetTruth
+from saliency_bench.fitting.fit import fitted_on
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.resize import resize
 from saliency_bench.imaging.write import overlay
@@ -18,14 +17,17 @@ from saliency_bench.models.iseel import Iseel
 from saliency_bench.papers.setting import Setting, human_rows
 from saliency_bench.papers.similar_scenes import most_and_least_similar
 from saliency_bench.registry.datasets import dataset_source
-from saliency_bench.registry.models import ModelSpec, resolve_model
+from saliency_bench.registry.models import resolve_model
+from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.report import figures, tables
-from saliency_bench.report.board import Board
+from saliency_bench.report.board import Board, boards_of
 from saliency_bench.report.build import board_section
 from saliency_bench.report.page import Section
 from saliency_bench.report.statistics import Statistics, holm, paired_p
 from saliency_bench.report.typesetting import Cell, Column, Table
 from saliency_bench.results.result import heading, number_text
+from saliency_bench.scoring.metric_choice import requested_metrics
+from saliency_bench.scoring.truth import DatasetTruth
 
 DATASETS = ("mit1003", "toronto", "cat2000")
 _SIZES = (1, 3, 10, 30, 100, 300, 697)
@@ -46,8 +48,9 @@ def sections(setting: Setting, photographs: bool) -> list[Section]:
 
 def _similar_pairs(setting: Setting) -> Section:
     ground = setting.ground("mit1003")
-    partners = {source.label: source for source in most_and_least_similar(ground, setting.runtime)}
-    board = setting.board(ground, partners, ["sauc", "cc", "nss"])
+    partners = most_and_least_similar(ground, setting.runtime)
+    metrics = requested_metrics(["sauc", "cc", "nss"], MIT)
+    (board,) = boards_of([setting.run(ground).score(partners, metrics)])
     statistics = Statistics(board)
     gaps = [
         replace(t, folded=False) for t in tables.gap_tables("similar", board, statistics.gaps())[1:]
@@ -75,7 +78,7 @@ def _retrieval_and_prior(setting: Setting, photographs: bool) -> Section:
         bank, searched = ground, Iseel.configured(_own_ensemble(setting, ground).parameters())
     by_hash = {stimulus.content_hash: stimulus for stimulus in bank.dataset.stimuli}
     scenes, ensemble = (
-        searched.fitted().record["training"]["file_hashes"],
+        searched.training().file_hashes,
         Ensemble(searched, runtime),
     )
 
@@ -92,9 +95,9 @@ def _retrieval_and_prior(setting: Setting, photographs: bool) -> Section:
     caption = (
         "Figure 3: evenly spaced queries and their nearest other scenes, with human densities."
     )
-    footer = f"Queries: {_name(ground)}. Bank: {_name(bank)}." + " Photographs left out." * (
-        not photographs
-    )
+    footer = f"Queries: {_name(ground)}. Bank: {_name(bank)}."
+    if not photographs:
+        footer += " Photographs left out."
     retrieval = figures.images_figure("figure-3-retrieval", caption, footer, rows)
 
     counts = model.fitted().arrays()["prior_shares"].sum(axis=0, dtype=np.float64)
@@ -227,4 +230,4 @@ def _own_ensemble(setting: Setting, ground: DatasetTruth) -> ModelSpec:
 
 
 def _name(ground: DatasetTruth) -> str:
-    return ground.dataset.name + " (simulated)" * ground.dataset.simulated
+    return f"{ground.dataset.name} (simulated)" if ground.dataset.simulated else ground.dataset.name

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Literal
 
+from saliency_bench.core.outputs import ListedOutput
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.papers import edn_poster, iseel_paper
 from saliency_bench.papers.setting import Setting
@@ -23,24 +24,24 @@ def reproduce(
     precision: str = "auto",
     data_dir: Path | None = None,
 ) -> Path:
-    setting = Setting(Runtime.detect(device, precision, jobs), dataset, limit, sigma, data_dir)
-    out.mkdir(parents=True, exist_ok=True)
-    for name in (iseel_paper if paper == "iseel" else edn_poster).DATASETS:
-        setting.ground(name)  # A download that fails should do so before hours of work.
-    if paper == "iseel":
-        title, sections = "iSEEL, reproduced", iseel_paper.sections(setting, photographs)
-    else:
-        title, sections = "eDN, reproduced", edn_poster.sections(setting)
+    ListedOutput(out, "report").check(["index.html", "report.md", "tables.tex"])
+    with Runtime.detect(device, precision, jobs) as runtime:
+        setting = Setting(runtime, dataset, limit, sigma, data_dir)
+        for name in (iseel_paper if paper == "iseel" else edn_poster).DATASETS:
+            setting.ground(name)  # A download that fails should do so before hours of work.
+        if paper == "iseel":
+            title, sections = "iSEEL, reproduced", iseel_paper.sections(setting, photographs)
+        else:
+            title, sections = "eDN, reproduced", edn_poster.sections(setting)
     options = {"--dataset": dataset and Path(dataset).name, "--limit": limit, "--sigma": sigma}
     words = [str(word) for option in options.items() if option[1] for word in option]
-    command = shlex.join(
-        ["bench", "reproduce", paper, *words, *["--no-photographs"] * (not photographs)]
-    )
+    if not photographs:
+        words.append("--no-photographs")
+    command = shlex.join(["bench", "reproduce", paper, *words])
     method = [f"Command: {command} --out DIR"]
     if dataset:
         method.append(
             f"{Path(dataset).name} stands in for the paper's datasets, so the measured numbers "
             "test its claims but cannot equal its figures."
         )
-    setting.runtime.cache.finish()
     return write_page(out, title, [Section("Method", method), *sections])

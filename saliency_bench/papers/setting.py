@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from saliency_bench.evaluation.evaluate import Run
-from saliency_bench.evaluation.ground import DatasetTruth
-from saliency_bench.evaluation.selection import requested_metrics, resolve_entrants
+from saliency_bench.evaluation import predictors_for
 from saliency_bench.metrics.protocol import MIT
 from saliency_bench.models.runtime import Runtime
+from saliency_bench.prediction.reading import Reading
 from saliency_bench.registry.datasets import load_with_ground_truth
+from saliency_bench.registry.lineup import resolve_lineup
 from saliency_bench.report.board import Board, boards_of
+from saliency_bench.scoring.metric_choice import requested_metrics
+from saliency_bench.scoring.run import Run
+from saliency_bench.scoring.truth import DatasetTruth
 
 
 @dataclass
@@ -47,10 +50,10 @@ class Setting:
         searching: bool = False,
     ) -> Board:
         run = replace(self.run(ground), runtime=replace(self.runtime, searching=searching))
-        return boards_of(
-            [run.score(resolve_entrants(models, {}), requested_metrics(metrics, MIT))]
-        )[0]
+        lineup = resolve_lineup(models, {})
+        predictors = predictors_for(lineup, run, Reading(), data_dir=self.data_dir)
+        return boards_of([run.score(predictors, requested_metrics(metrics, MIT))])[0]
 
 
 def human_rows(ground: DatasetTruth) -> list[str]:
-    return ["human-all", *["human-one"] * ground.dataset.has_observers]
+    return ["human-all", "human-one"] if ground.dataset.has_observers else ["human-all"]

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from saliency_bench.core.errors import BenchError
-from saliency_bench.evaluation.ground import DatasetTruth
-from saliency_bench.evaluation.loaded import Prediction, Sizing
-from saliency_bench.evaluation.model_source import pixel_hashes
-from saliency_bench.evaluation.source import Source
+from saliency_bench.fitting.folds import copy_groups
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.models.gist import gist
 from saliency_bench.models.runtime import Runtime
+from saliency_bench.prediction.predictor import Predictor
+from saliency_bench.prediction.reading import Prediction, Reading, make_prediction
+from saliency_bench.scoring.truth import DatasetTruth
 
 
-class BorrowedDensity(Source):
+class BorrowedDensity(Predictor):
     """Predicts each image with the human density of another."""
 
     def __init__(self, label: str, ground: DatasetTruth, partners: Mapping[str, Stimulus]) -> None:
@@ -25,11 +25,12 @@ class BorrowedDensity(Source):
     def key(self, stimulus: Stimulus) -> object:
         return "density of", self._partners[stimulus.id].id
 
-    def predict(self, stimulus: Stimulus, picture: Picture) -> Prediction:
+    def compute(self, stimulus: Stimulus, picture: Picture) -> Prediction:
         density = self._ground.density(self._partners[stimulus.id])
-        return Prediction(
-            Sizing("bilinear", stretch=True).apply(density, stimulus.shape, density=False)[0]
+        stretched = make_prediction(
+            density, stimulus.shape, Reading("map", "bilinear", stretch=True)
         )
+        return Prediction(stretched.values)
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "borrowed density"}
@@ -44,7 +45,7 @@ def most_and_least_similar(ground: DatasetTruth, runtime: Runtime) -> Sequence[B
         return runtime.cache.remember(key, lambda: gist(Picture(stimulus).pixels))
 
     descriptors = np.stack(list(runtime.map(describe, stimuli, "Computing GIST")))
-    identities = np.array(pixel_hashes(stimuli, runtime))
+    identities = np.array(copy_groups(stimuli, runtime))
     if len(set(identities)) < 3:
         raise BenchError("Similar and dissimilar pairs need at least three different images.")
     nearest, farthest = {}, {}

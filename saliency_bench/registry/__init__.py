@@ -1,1 +1,1 @@
-"""From the names and paths that users give to models, datasets and metrics."""
+"""From the names and paths that users give to models and datasets."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from saliency_bench.core import settings
+from saliency_bench.core.blame import blamed
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.datasets.base import Dataset
 from saliency_bench.datasets.own import read_own_data
@@ -26,10 +27,8 @@ def dataset_source(name: str) -> DatasetSource:
         raise BenchError(f"The plug-in '{name}' is neither a DatasetSource nor a function.")
 
     def read(_: Path) -> Dataset:
-        try:
+        with blamed(f"The dataset '{name}' failed: "):
             made = target()
-        except Exception as error:
-            raise BenchError(f"The dataset '{name}' failed: {plugins.describe(error)}") from error
         return made if isinstance(made, Dataset) else replace(read_own_data(Path(made)), name=name)
 
     return DatasetSource(name, (target.__doc__ or "").strip().partition("\n")[0], read)
@@ -38,7 +37,7 @@ def dataset_source(name: str) -> DatasetSource:
 def load_dataset(dataset: DatasetLike, data_dir: str | Path | None = None) -> Dataset:
     """A named dataset, downloaded on first use, or a folder of your own data."""
     if isinstance(dataset, Dataset):
-        return dataset
+        return dataset.as_it_is_now()
     path = Path(dataset).expanduser()
     registered = isinstance(dataset, str) and dataset in plugins.entry_points("datasets")
     if not registered and path.is_dir():

@@ -1,22 +1,17 @@
 """What `--model` accepts: a name, a parameter file, a fitted folder, `file.py:Name`, an object."""
 
 import os
-from collections.abc import Collection, Mapping
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from saliency_bench.core.errors import BenchError, unknown_name
-from saliency_bench.core.files import digest, file_digest, read_toml
-from saliency_bench.core.watch import ReadFiles
-from saliency_bench.models.adapter import Adapter, as_model, parameter_names
-from saliency_bench.models.base import Model
+from saliency_bench.core.files import read_toml
+from saliency_bench.models.plain import as_model
 from saliency_bench.models.trainable import Fitted
 from saliency_bench.registry import plugins
-
-BUILT_IN = "built in"
-"""The code hash of our own models, whose code the release number identifies."""
+from saliency_bench.registry.spec import BUILT_IN, ModelSpec
 
 HUMAN_ROWS = {
     "human-one": "One observer predicts the others (needs observer ids)",
@@ -25,63 +20,9 @@ HUMAN_ROWS = {
 }
 
 
-@dataclass(frozen=True)
-class ModelSpec:
-    """A model with its parameters, and what is known of where its code came from."""
-
-    label: str
-    model: Model
-    reference: str = ""
-    """The registered name or `file.py:Name` that finds the code again."""
-    code_hash: str | None = None
-    """None where the code cannot be identified, so that nothing of it is cached."""
-    reads: ReadFiles | None = field(default=None, compare=False)
-    place: str = ""
-    """For plug-ins: what they read, and a hash of where they lie and run."""
-    meant_for: str | None = None
-    """The training dataset that a parameter file's values were chosen for."""
-    tuned_on: str | None = None
-
-    @property
-    def file(self) -> Path | None:
-        return Path(self.reference.rpartition(":")[0]) if ".py:" in self.reference else None
-
-    def reference_from(self, folder: Path) -> str:
-        """The reference as seen from a folder, which survives moving both together."""
-        if self.file is None or self.file.anchor != folder.resolve().anchor:
-            return self.reference
-        return Path(os.path.relpath(self.reference, folder.resolve())).as_posix()
-
-    def watched(self, ignore: Collection[str] = ()) -> AbstractContextManager[None]:
-        """The context in which a plug-in's code runs."""
-        return nullcontext() if self.reads is None else self.reads.watching(ignore)
-
-    def parameter_names(self) -> list[str]:
-        return parameter_names(self.model.target if isinstance(self.model, Adapter) else self.model)
-
-    def parameters(self) -> dict[str, Any]:
-        values = self.model.model_dump(mode="json", fallback=repr)
-        return dict(values["arguments"]) if isinstance(self.model, Adapter) else values
-
-    def identity(self) -> str | None:
-        """Of its code and of the files that its parameters name, such as a checkpoint."""
-        if self.code_hash is None:
-            return None
-        values = self.parameters().values() if self.reads else ()
-        files = [Path(v) for v in values if isinstance(v, str) and os.path.isfile(v)]  # noqa: PTH113
-        hashes = [file_digest(path) for path in files]
-        return digest(self.model.name, self.model.version, self.code_hash, self.place, hashes)
-
-    def changed(self, /, **parameters: object) -> "ModelSpec":
-        if isinstance(self.model, Adapter):
-            return replace(
-                self, model=as_model(self.model.target, self.model.arguments | parameters)
-            )
-        return replace(self, model=as_model(self.model, parameters))
-
-
 def resolve_model(model: object, parameters: Mapping[str, Any] | None = None) -> ModelSpec:
     parameters = parameters or {}
+    model = model.spec if isinstance(getattr(model, "spec", None), ModelSpec) else model  # type: ignore[attr-defined]
     if isinstance(model, ModelSpec):
         return model.changed(**parameters)
     if not isinstance(model, str | os.PathLike):
@@ -92,12 +33,14 @@ def resolve_model(model: object, parameters: Mapping[str, Any] | None = None) ->
         entry = registered[text]
         if plugins.is_built_in(entry):
             return ModelSpec(text, as_model(plugins.load_entry(entry), parameters), text, BUILT_IN)
-        return _from_plugin(text, text, plugins.load_from_package(entry), parameters)
+        target, code_hash = plugins.load_from_package(entry)
+        return ModelSpec(text, as_model(target, parameters), text, code_hash)
     if ".py:" in text:
         file, _, attribute = text.rpartition(":")
         path = Path(file).expanduser()
-        code, reference = plugins.load_from_file(path, attribute), f"{path.resolve()}:{attribute}"
-        return _from_plugin(attribute, reference, code, parameters)
+        target, code_hash, scope = plugins.load_from_file(path, attribute)
+        reference = f"{path.resolve()}:{attribute}"
+        return ModelSpec(attribute, as_model(target, parameters), reference, code_hash, scope)
     path = Path(text).expanduser()
     if path.suffix.lower() == ".toml":
         return _from_parameter_file(path, parameters)
@@ -115,13 +58,6 @@ def resolve_model(model: object, parameters: Mapping[str, Any] | None = None) ->
     if len(path.parts) > 1:
         raise BenchError(f"{path} is not a fitted folder or a .toml parameter file.")
     raise unknown_name("model", text, [*registered, *HUMAN_ROWS])
-
-
-def _from_plugin(
-    label: str, reference: str, code: plugins.Code, parameters: Mapping[str, Any]
-) -> ModelSpec:
-    model = as_model(code.target, parameters)
-    return ModelSpec(label, model, reference, code.hash, code.reads, code.place)
 
 
 def _from_object(target: object, parameters: Mapping[str, Any]) -> ModelSpec:
@@ -144,6 +80,8 @@ def _from_parameter_file(path: Path, overrides: Mapping[str, Any]) -> ModelSpec:
         or type(parameters) is not dict
     ):
         raise BenchError(f'{path} must name its model, as in model = "iseel", above [parameters].')
+    trained_on = content.pop("trained_on", [])
+    trained_on = trained_on if isinstance(trained_on, list) else [trained_on]
     parameters = content | parameters
     if reference not in plugins.entry_points("models") and (
         ".py:" in reference or (path.parent / reference).is_dir()
@@ -158,4 +96,11 @@ def _from_parameter_file(path: Path, overrides: Mapping[str, Any]) -> ModelSpec:
         spec = resolve_model(reference, parameters | dict(overrides))
     except BenchError as error:
         raise BenchError(f"{path}: {error}") from None
-    return replace(spec, label=path.stem, meant_for=meant_for, tuned_on=tuned_on)
+    return replace(
+        spec,
+        label=path.stem,
+        parameter_file=path,
+        meant_for=meant_for,
+        tuned_on=tuned_on,
+        trained_on=tuple(map(str, trained_on)),
+    )

@@ -36,7 +36,9 @@ def write_report(
     sections = []
     for index, (board, name) in enumerate(zip(boards, names, strict=True)):
         namesakes = names.count(name) > 1
-        section = board_section(name + f"-{index + 1}" * namesakes, board, seed, gallery=gallery)
+        section = board_section(
+            f"{name}-{index + 1}" if namesakes else name, board, seed, gallery=gallery
+        )
         if namesakes:
             dataset = board.first.record["dataset"]
             section.title += f" (content {dataset['content_hash'][:8]}, sigma {dataset['sigma']})"

@@ -86,9 +86,9 @@ def models_figure(
     entries = [entry for entry in board.entries if entry is not dashed]
     columns = len(metrics) if len(metrics) <= 5 else math.ceil(len(metrics) / 2)
     lines = math.ceil(len(metrics) / columns)
-    key = "Means with 95 % intervals over images." + f" Dashed: {dashed and dashed.label}." * bool(
-        dashed
-    )
+    key = "Means with 95 % intervals over images."
+    if dashed:
+        key += f" Dashed: {dashed.label}."
     drawing = Drawing(name, key, COLUMN_INCHES if columns <= 3 else PAGE_INCHES)
     labels = [textwrap.fill(entry.label, 22) for entry in entries]
     pitch = 0.05 + 0.11 * max(label.count("\n") + 1 for label in labels)
@@ -123,9 +123,9 @@ def categories_figure(name: str, board: Board) -> Drawing:
         board.categories,
     )
     categories = list(dict.fromkeys(of_image.tolist()))
-    key = "Means by category." + f" The best {len(shown)} of {len(models)} models." * (
-        shown != models
-    )
+    key = "Means by category."
+    if shown != models:
+        key += f" The best {len(shown)} of {len(models)} models."
     drawing = Drawing(name, key, COLUMN_INCHES)
     labels = [textwrap.fill(category or "all images", 18) for category in categories]
     pitch = max(0.2, 0.06 * len(shown), 0.11 * max(label.count("\n") + 1 for label in labels))

@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 
 from saliency_bench.core import __version__
-from saliency_bench.core.files import write_atomically
+from saliency_bench.core.outputs import ListedOutput
 from saliency_bench.report.figures import Drawing
 from saliency_bench.report.typesetting import Table, markdown_text
 
@@ -65,8 +65,9 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
         f"\\usepackage{{booktabs}}\n\\begin{{document}}\n{''.join(latex)}\\end{{document}}\n"
     )
     files["index.html"] = _html(title, sections)
-    for name, content in files.items():
-        write_atomically(folder / name, content)
+    with ListedOutput(folder, "report").writing() as draft:
+        for name, content in files.items():
+            (draft / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder / "index.html"
 
 

@@ -68,21 +68,21 @@ class Table:
         )
         lines += [line([show(cell) for cell in row]) for row in self.rows]
         notes = [f"- {markdown_text(note)}" for note in self.notes]
-        return "\n".join(lines + ["", *notes] * bool(notes)) + "\n"
+        return "\n".join(lines + (["", *notes] if notes else [])) + "\n"
 
     def csv(self) -> str:
         ranged = [any(row[i].interval for row in self.rows) for i in range(len(self.columns))]
         header: list[str] = []
         for column, has_interval in zip(self.columns, ranged, strict=True):
             name = column.name or column.heading
-            header += [name, *(f"{name}_low", f"{name}_high") * has_interval]
-        lines: list[Sequence[object]] = [header + ["origin"] * bool(self.origin)]
+            header += [name, f"{name}_low", f"{name}_high"] if has_interval else [name]
+        lines: list[Sequence[object]] = [[*header, "origin"] if self.origin else header]
         for row in self.rows:
             values: list[object] = []
             for index, cell in enumerate(row):
                 values.append(cell.value if self.is_numeric(index) else cell.text)
-                values += (cell.interval or (None, None)) * ranged[index]
-            lines.append(values + [self.origin] * bool(self.origin))
+                values += (cell.interval or (None, None)) if ranged[index] else ()
+            lines.append([*values, self.origin] if self.origin else values)
         return csv_text(lines)
 
     def latex(self) -> str:

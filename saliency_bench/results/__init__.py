@@ -1,5 +1,5 @@
 """Scores with the record of how they were made, in memory and on disk."""
 
-from saliency_bench.results.result import Result, Scores
+from saliency_bench.results.result import Result
 
-__all__ = ["Result", "Scores"]
+__all__ = ["Result"]

@@ -2,14 +2,18 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+import textwrap
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_name
+from saliency_bench.core.files import without_paths
 from saliency_bench.results.result import Result
 from saliency_bench.results.text import aligned
 
 DEFAULT_TOLERANCE = 1e-6
+_HASHED = {"weight_hashes": "weights", "code_hash": "code", "content_hash": "map files"}
+_STATED = ("version", "precision", "device", "output", "folds", "trained_on", "maps")
 
 ResultLike = Result | str | os.PathLike[str]
 Tolerance = float | Mapping[str, float] | None
@@ -42,16 +46,29 @@ class Comparison:
     title: str
     changes: list[Change]
     added: list[str]
+    causes: list[str]
+    """What else differs, where scores moved."""
 
     def __str__(self) -> str:
-        added = f"\nNot in the baseline, so not compared: {abridged(self.added)}." * bool(
-            self.added
-        )
-        if not self.changes:
-            return f"No score moved beyond its tolerance ({self.title}).{added}"
-        header = ["model", "metric", "baseline", "new", "change", "tolerance", "images", "largest"]
-        table = aligned([header, *(change.row() for change in self.changes)])
-        return f"Scores moved ({self.title}):\n\n{table}{added}"
+        parts = [f"No score moved beyond its tolerance ({self.title})."]
+        if self.changes:
+            header = [
+                "model",
+                "metric",
+                "baseline",
+                "new",
+                "change",
+                "tolerance",
+                "images",
+                "largest",
+            ]
+            table = aligned([header, *(change.row() for change in self.changes)])
+            parts = [f"Scores moved ({self.title}):", "", table, ""]
+            parts.append("What else differs:" if self.causes else "Nothing else on record differs.")
+            parts += [f"  - {cause}" for cause in self.causes]
+        if self.added:
+            parts.append(f"Not in the baseline, so not compared: {abridged(self.added)}.")
+        return "\n".join(parts)
 
 
 def as_result(result: ResultLike) -> Result:
@@ -86,7 +103,38 @@ def compare(
                     Change(model, metric, limit, (before, after), {} if means else moved)
                 )
     added = [name for name in (*new_means, *now.metrics) if name not in (*old_means, *old.metrics)]
-    return Comparison(now.title(), changes, added)
+    moved_models = dict.fromkeys(change.model for change in changes)
+    return Comparison(now.title(), changes, added, list(_causes(old, now, moved_models)))
+
+
+def _causes(old: Result, new: Result, models: Collection[str]) -> Iterator[str]:
+    for model in models:
+        before, after = (
+            next(row for row in result.record["models"] if row["label"] == model)
+            for result in (old, new)
+        )
+        for key, name in _HASHED.items():
+            if before.get(key) != after.get(key):
+                yield f"{model}: the {name}"
+        stated = ({key: row.get(key) for key in _STATED} for row in (before, after))
+        yield from _changed(f"{model}: ", *stated)
+        settings = (without_paths(row.get("parameters", {})) for row in (before, after))
+        yield from _changed(f"{model}: parameter ", *settings)
+    if models:
+        shared = [name for name in old.record["libraries"] if name in new.record["libraries"]]
+        versions = (
+            {"saliency-bench": record["saliency_bench"]}
+            | {n: record["libraries"][n] for n in shared}
+            for record in (old.record, new.record)
+        )
+        yield from _changed("", *versions)
+
+
+def _changed(lead: str, old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:
+    for key in {**old, **new}:
+        if old.get(key) != new.get(key):
+            before, after = (textwrap.shorten(str(side.get(key)), 60) for side in (old, new))
+            yield f"{lead}{key} was {before}, and is {after}"
 
 
 def differences(first: Result, second: Result) -> Iterator[str]:

@@ -1,8 +1,8 @@
 """Plain-text tables, and CSV in which names stay text."""
 
 import csv
-import io
 from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
 
 # Spreadsheets run a cell that starts with one of these. The quote is here to be reversible.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -22,12 +22,13 @@ def aligned(rows: Sequence[Sequence[str]], *, numeric: bool = True) -> str:
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """Floats at full precision; None as an empty cell."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
+    lines: list[str] = []
+    # The writer quotes only those line breaks that its own terminator holds.
+    csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(
         ["'" + c if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in row]
         for row in rows
     )
-    return text.getvalue()
+    return "".join(line[:-2] + "\n" for line in lines)
 
 
 def csv_name(cell: str) -> str:

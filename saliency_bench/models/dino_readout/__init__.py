@@ -9,7 +9,7 @@ from pydantic import Field
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.base import Predictor
+from saliency_bench.models.base import Responder
 from saliency_bench.models.pins import DINOV2_SMALL, backbone_hashes
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import SHIPPED, Example, Fitted, TrainableModel
@@ -52,7 +52,7 @@ class DinoReadout(TrainableModel):
         architecture = {key: getattr(self, key) for key in _ARCHITECTURE}
         return self.configured(fitted.record["parameters"] | architecture | {"weights": folder})
 
-    def load(self, runtime: Runtime) -> Predictor:
+    def responder(self, runtime: Runtime) -> Responder:
         from saliency_bench.models.dino_readout.network import Readout
 
         return Readout(self, runtime)

@@ -14,7 +14,6 @@ from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.planes import rgb_planes
 from saliency_bench.imaging.resize import resize, scaled_shape
 from saliency_bench.models.backbone import load_backbone
-from saliency_bench.models.base import Predictor
 from saliency_bench.models.runtime import Runtime
 
 if TYPE_CHECKING:
@@ -119,14 +118,14 @@ def restore_heads(arrays: Mapping[str, Array], count: int) -> nn.ModuleList:
     return heads
 
 
-class Readout(Predictor):
+class Readout:
     def __init__(self, model: "DinoReadout", runtime: Runtime) -> None:
         arrays = model.fitted().arrays()
         self._features, self._log_prior = Features(model, runtime), arrays["log_prior"]
         self._heads = restore_heads(arrays, model.heads).to(runtime.device)
         self._device = runtime.device
 
-    def respond(self, picture: Picture) -> Array:
+    def __call__(self, picture: Picture) -> Array:
         features = self._features(picture)
         log_prior = prior_on(output_grid(features), self._log_prior, self._device)
         with torch.inference_mode():

@@ -11,10 +11,10 @@ from saliency_bench.core import settings
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.errors import BenchError
 from saliency_bench.downloads import Download, download
-from saliency_bench.models.base import Model, Predictor, Stage, Training
+from saliency_bench.models.base import Model, Responder, Stage
 from saliency_bench.models.edn.architecture import Network, search_stages, stored_networks
 from saliency_bench.models.runtime import Runtime
-from saliency_bench.models.svm import LinearReadout, ReadoutPredictor, fit_readout
+from saliency_bench.models.svm import LinearReadout, fit_readout
 from saliency_bench.models.trainable import Example, TrainableModel
 
 RELEASE_URL = (
@@ -67,11 +67,11 @@ class Edn(_Blend, TrainableModel):
         features = BlendFeatures(self.networks, self.center, runtime)
         return fit_readout(features, examples, runtime, c=self.c, seed=self.seed)
 
-    def load(self, runtime: Runtime) -> Predictor:
+    def responder(self, runtime: Runtime) -> Responder:
         from saliency_bench.models.edn.features import BlendFeatures
 
         features = BlendFeatures(self.networks, self.center, runtime)
-        return ReadoutPredictor(features, LinearReadout(**self.fitted().arrays()))
+        return LinearReadout(**self.fitted().arrays()).responder(features)
 
     def search_space(self, training_images: int) -> Sequence[Stage]:
         return search_stages()
@@ -81,25 +81,22 @@ class Edn2014(_Blend):
     """eDN with the authors' weights, trained on MIT1003 (downloaded on first use)."""
 
     name = "edn-2014"
+    trained_on = "mit1003"
     weights: Path | None = None
     """A folder with the authors' files, in place of the download."""
 
-    def load(self, runtime: Runtime) -> Predictor:
+    def responder(self, runtime: Runtime) -> Responder:
         svm, whitening = map(self._released_file, self.weight_hashes())
         mean, deviation = np.loadtxt(whitening, unpack=True)
         readout = LinearReadout(np.loadtxt(svm, skiprows=6), mean, deviation)
         from saliency_bench.models.edn.features import BlendFeatures
 
         features = BlendFeatures(stored_networks("published"), self.center, runtime)
-        return ReadoutPredictor(features, readout)
+        return readout.responder(features)
 
     def weight_hashes(self) -> dict[str, str]:
-        names = (f"{kind}-slm{'-cntr' * self.center}" for kind in ("svm", "whiten"))
+        names = (f"{k}-slm-cntr" if self.center else f"{k}-slm" for k in ("svm", "whiten"))
         return {name: _RELEASED_SHA256[name] for name in names}
-
-    def training(self) -> Training:
-        names = Path(__file__).with_name("mit1003-names.txt").read_text().split()
-        return Training("mit1003", names=frozenset(names), whole_dataset=True)
 
     def _released_file(self, name: str) -> Path:
         file = Download(f"{RELEASE_URL}/{name}", name, f"sha256:{_RELEASED_SHA256[name]}")

@@ -110,7 +110,7 @@ def _blend(trial: "Trial", earlier: Sequence[Mapping[str, Any]]) -> dict[str, An
     places = list(range(len(shortlist)))
     # The first slot is never empty.
     slots = {
-        trial.suggest_categorical(f"slot {slot}", [*places, *[None] * (slot > 0)])
+        trial.suggest_categorical(f"slot {slot}", [*places, None] if slot else [*places])
         for slot in range(_BLEND_SLOTS)
     }
     return {"networks": [shortlist[place] for place in places if place in slots]}

@@ -10,7 +10,7 @@ from pydantic import Field
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.base import Predictor, Stage
+from saliency_bench.models.base import Responder, Stage
 from saliency_bench.models.baselines import smooth_prior
 from saliency_bench.models.pins import VGG16, backbone_hashes
 from saliency_bench.models.runtime import Runtime
@@ -59,7 +59,7 @@ class Iseel(TrainableModel):
 
         return fit_bank(self, examples, runtime)
 
-    def load(self, runtime: Runtime) -> Predictor:
+    def responder(self, runtime: Runtime) -> Responder:
         from saliency_bench.models.iseel.bank import Ensemble
 
         return Ensemble(self, runtime)

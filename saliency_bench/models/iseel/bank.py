@@ -9,17 +9,21 @@ import torch
 from saliency_bench.core.arrays import Array
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.base import Predictor
 from saliency_bench.models.baselines import prior_share
 from saliency_bench.models.iseel import GRID
 from saliency_bench.models.iseel.features import FeatureTransform
 from saliency_bench.models.runtime import Runtime
-from saliency_bench.models.trainable import Example, identities, other_images
+from saliency_bench.models.trainable import Example
 
 if TYPE_CHECKING:
     from saliency_bench.models.iseel import Iseel
 
 _UNITS_AT_ONCE = 100
+
+
+def _identity(picture: Picture) -> Array:
+    hashes = picture.content_hash, picture.pixel_hash
+    return np.array([int(text[:16], 16) for text in hashes], np.uint64)
 
 
 def hidden_layer(model: "Iseel", identity: Array, inputs: int) -> tuple[Array, Array]:
@@ -36,7 +40,7 @@ def fit_bank(model: "Iseel", examples: Sequence[Example], runtime: Runtime) -> d
 
     def train_unit(example: Example) -> dict[str, Array]:
         picture = example.picture()
-        identity, cells = identities(picture), transform.cells(picture)
+        identity, cells = _identity(picture), transform.cells(picture)
         weights, biases = hidden_layer(model, identity, cells.shape[1])
         activations = 1 / (1 + np.exp(-(cells @ weights.T + biases)))
         density = example.density()
@@ -53,12 +57,12 @@ def fit_bank(model: "Iseel", examples: Sequence[Example], runtime: Runtime) -> d
     return bank | {"inputs": np.array(transform.cells(examples[0].picture()).shape[1])}
 
 
-class Ensemble(Predictor):
+class Ensemble:
     def __init__(self, model: "Iseel", runtime: Runtime) -> None:
         self._transform = FeatureTransform(model, runtime)
         self._bank = bank = model.fitted().arrays()
         self._descriptors = bank["descriptors"].astype(np.float32)
-        self._device = runtime.device
+        self._device, self._training = runtime.device, model.training()
         units, inputs = len(bank["identities"]), int(bank["inputs"])
         weights = np.empty((units, model.hidden, inputs), np.float32)
         biases = np.empty((units, model.hidden, 1), np.float32)
@@ -71,11 +75,11 @@ class Ensemble(Predictor):
 
     def retrieve(self, picture: Picture) -> Array:
         """The bank's units, from the most similar scene to the least, without the image's own."""
-        others = np.flatnonzero(other_images(self._bank["identities"], picture))
+        others = np.flatnonzero(self._training.other_than(picture))
         offsets = self._descriptors[others] - self._transform.descriptor(picture)
         return others[np.argsort(np.linalg.norm(offsets, axis=1), kind="stable")]
 
-    def respond(self, picture: Picture) -> Array:
+    def __call__(self, picture: Picture) -> Array:
         nearest_first = self.retrieve(picture)
         outputs = self._unit_outputs(self._transform.cells(picture))[nearest_first]
         counts = self._bank["prior_shares"][nearest_first].sum(axis=0, dtype=np.float64)

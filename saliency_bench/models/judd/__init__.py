@@ -7,10 +7,10 @@ from pydantic import Field
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.planes import unit
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.base import Predictor
+from saliency_bench.models.base import Responder
 from saliency_bench.models.pins import DETR, backbone_hashes
 from saliency_bench.models.runtime import Runtime
-from saliency_bench.models.svm import LinearReadout, ReadoutPredictor, fit_readout
+from saliency_bench.models.svm import LinearReadout, fit_readout
 from saliency_bench.models.trainable import Example, TrainableModel
 
 
@@ -36,10 +36,10 @@ class Judd(TrainableModel):
             JuddFeatures(runtime), examples, runtime, c=self.c, seed=self.seed, margin=5
         )
 
-    def load(self, runtime: Runtime) -> Predictor:
+    def responder(self, runtime: Runtime) -> Responder:
         from saliency_bench.models.judd.features import JuddFeatures
 
-        return ReadoutPredictor(JuddFeatures(runtime), LinearReadout(**self.fitted().arrays()))
+        return LinearReadout(**self.fitted().arrays()).responder(JuddFeatures(runtime))
 
     def render(self, response: Array, shape: Shape) -> Array:
         return unit(resize(unit(response), shape))

@@ -1,0 +1,28 @@
+"""Turns whatever goes wrong in somebody else's code into an error that names it."""
+
+import errno
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from saliency_bench.core.errors import BenchError
+from saliency_bench.core.imports import in_library
+
+
+class CodeFailure(BenchError):
+    """A model or another plug-in failed, as opposed to a file being faulty."""
+
+
+@contextmanager
+def blamed(lead: str = "") -> Iterator[None]:
+    try:
+        yield
+    except BenchError as error:
+        raise CodeFailure(f"{lead}{error}") from error
+    except (Exception, SystemExit) as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [f for f in frames if not in_library(f.filename) and f.filename[0] != "<"]
+        place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+        raise CodeFailure(f"{lead}{type(error).__name__}: {error}{place}") from error

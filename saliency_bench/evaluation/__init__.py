@@ -1,1 +1,0 @@
-"""Predicting, scoring and fitting over a dataset."""

@@ -1,0 +1,1 @@
+"""Fitting, cross-validation, tuning, and the guard against scoring on training images."""

@@ -1,0 +1,86 @@
+"""Cross-validation: each image is predicted by a model fitted on the other folds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from saliency_bench.datasets.partition import assign_folds
+from saliency_bench.fitting.fit import fitted_on
+from saliency_bench.fitting.overlap import identify
+from saliency_bench.imaging.fingerprint import Fingerprints
+from saliency_bench.imaging.picture import Picture, Stimulus
+from saliency_bench.models.runtime import Runtime
+from saliency_bench.prediction.model import ModelPredictor
+from saliency_bench.prediction.predictor import Predictor
+from saliency_bench.prediction.reading import Prediction, Reading
+from saliency_bench.registry.spec import ModelSpec
+from saliency_bench.scoring.truth import DatasetTruth
+
+
+def copy_groups(stimuli: Sequence[Stimulus], runtime: Runtime) -> list[int]:
+    """A number for each image, which its copies share."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    fingerprints = [image.fingerprint for image in identify(stimuli, runtime)]
+    known, groups = Fingerprints(fingerprints), DisjointSet(range(len(stimuli)))
+    for position, fingerprint in enumerate(fingerprints):
+        for copy in known.copies_of(fingerprint).tolist():
+            groups.merge(position, copy)
+    return [groups[position] for position in range(len(stimuli))]
+
+
+class FoldPredictor(Predictor):
+    def __init__(
+        self,
+        spec: ModelSpec,
+        truth: DatasetTruth,
+        stimuli: Sequence[Stimulus],
+        count: int,
+        runtime: Runtime,
+        reading: Reading,
+    ) -> None:
+        self._folds = folds = assign_folds(stimuli, count, copy_groups(stimuli, runtime))
+        # Every image is seen by several fits, so its features are worth keeping.
+        fitting = replace(runtime, searching=True)
+        rest = ([s for s in stimuli if folds[s.id] != fold] for fold in range(count))
+        self.models = [
+            ModelPredictor(fitted_on(spec, truth, images, fitting, "other folds"), runtime, reading)
+            for images in rest
+        ]
+        first = self.models[0]
+        super().__init__(spec.label, first.output)
+        self.suits_processes, self.thread_safe = first.suits_processes, first.thread_safe
+        self.worker_setup = first.worker_setup
+        self.notes = [*first.notes, f"cross-validated in {count} folds"]
+
+    def share_of(self, model: ModelPredictor, stimuli: Sequence[Stimulus]) -> list[Stimulus]:
+        return [stimulus for stimulus in stimuli if self._model_for(stimulus) is model]
+
+    def key(self, stimulus: Stimulus) -> object | None:
+        return self._model_for(stimulus).key(stimulus)
+
+    def describe(self) -> dict[str, Any]:
+        record = self.models[0].describe()
+        del record["parameters"]["weights"]
+        return record | {
+            "weight_hashes": [model.weight_hashes for model in self.models],
+            "folds": len(self.models),
+            "overlap": sum(model.overlap for model in self.models),
+        }
+
+    def covers(self, stimulus: Stimulus) -> bool:
+        return stimulus.id in self._folds
+
+    def prepare(self, stimuli: Sequence[Stimulus]) -> None:
+        for model in self.models:
+            model.prepare(self.share_of(model, stimuli))
+
+    def keep(self, stimuli: Sequence[Stimulus]) -> None:
+        for model in self.models:
+            model.keep(self.share_of(model, stimuli))
+
+    def compute(self, stimulus: Stimulus, picture: Picture) -> Prediction:
+        return self._model_for(stimulus).compute(stimulus, picture)
+
+    def _model_for(self, stimulus: Stimulus) -> ModelPredictor:
+        return self.models[self._folds[stimulus.id]]

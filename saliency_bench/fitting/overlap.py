@@ -1,0 +1,117 @@
+"""The guard against scoring a model on its training images."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+
+from saliency_bench.core import settings
+from saliency_bench.core.errors import BenchError, abridged
+from saliency_bench.datasets.base import Dataset
+from saliency_bench.imaging.fingerprint import ImageIdentity
+from saliency_bench.imaging.picture import Picture, Stimulus
+from saliency_bench.models.runtime import Runtime
+from saliency_bench.models.training import Training, shipped_images
+from saliency_bench.prediction.model import ModelPredictor
+from saliency_bench.registry import plugins
+from saliency_bench.registry.datasets import dataset_source, load_dataset
+
+
+def identify(stimuli: Sequence[Stimulus], runtime: Runtime) -> list[ImageIdentity]:
+    def identity(stimulus: Stimulus) -> ImageIdentity:
+        key = ("identity", stimulus.content_hash)
+        return ImageIdentity(
+            *runtime.cache.remember(key, lambda: ImageIdentity.of(Picture(stimulus)))
+        )
+
+    return list(runtime.map(identity, stimuli, "Fingerprinting images"))
+
+
+def guard_overlap(
+    predictor: ModelPredictor,
+    dataset: Dataset,
+    stimuli: Sequence[Stimulus],
+    *,
+    allow: bool,
+    data_dir: str | Path | None = None,
+) -> None:
+    """Refuse, mark or explain the row if its model has seen images that it is to predict."""
+    spec, model, runtime = predictor.spec, predictor.model, predictor.runtime
+    with spec.running():
+        fitted = model.training()
+    own = [model.trained_on] if isinstance(model.trained_on, str) else model.trained_on
+    declared = {
+        name: _declared(name, predictor, dataset, data_dir) for name in (*own, *spec.trained_on)
+    }
+    trainings = [training for training in (fitted, *declared.values()) if training]
+    if unchecked := [Path(name).name for name, training in declared.items() if not training]:
+        predictor.notes.append(
+            f"trained on {', '.join(unchecked)}, whose images are not here to be checked against"
+        )
+    predictor.trained_on = ", ".join([t.dataset for t in trainings] + unchecked) or None
+    if not trainings:
+        return
+    images = list(zip(stimuli, identify(stimuli, runtime), strict=True))
+
+    def seen_in(sets: Sequence[Training]) -> list[str]:
+        return [s.id for s, image in images if any(t.copies_of(image) for t in sets)]
+
+    left_out = [fitted] if fitted and model.leaves_one_out else []
+    seen = seen_in(trainings[len(left_out) :])
+    origin = ", ".join(f"{t.dataset} (simulated)" if t.simulated else t.dataset for t in trainings)
+    if fitted and spec.meant_for not in (None, fitted.dataset.partition(":")[0]):
+        predictor.marks.append(f"fitted on {fitted.dataset}")
+        predictor.notes.append(
+            f"these parameters are meant for a fit on {spec.meant_for}; see bench fit"
+        )
+    if seen and not allow:
+        raise BenchError(
+            f"{predictor.label} was trained on {len(seen)} of these {len(stimuli)} images or on "
+            f"copies of them ({abridged(seen, 3)}; from {origin}), so its scores would be "
+            "inflated. Score held-out images with --split, cross-validate with --folds K, or "
+            "pass --allow-overlap, which marks the row."
+        )
+    exact_only = not all(training.knows_altered_copies for training in trainings)
+    if seen:
+        predictor.overlap = len(seen)
+        predictor.marks.append("overlap")
+        note = f"trained on {len(seen)} of these {len(stimuli)} images, so its scores are inflated"
+    elif skipped := seen_in(left_out):
+        note = (
+            f"leave-one-out: fitted on {origin}, including {len(skipped)} of these "
+            f"{len(stimuli)} images; each is predicted without anything learned from it"
+        )
+    elif exact_only:
+        note = f"fitted on {origin}; no exact copy of these images"
+    else:
+        note = f"fitted on {origin}; none of these images"
+    if exact_only:
+        note += " (fit it again to have resized and recompressed copies recognised)"
+    predictor.notes.append(note)
+
+
+def _declared(
+    declaration: str, predictor: ModelPredictor, scored: Dataset, data_dir: str | Path | None
+) -> Training | None:
+    """The images of `dataset[:split]`, if they are at hand. Nothing is downloaded for this."""
+    name, _, split = declaration.rpartition(":")
+    if not name or {"/", "\\"} & set(split):
+        name, split = declaration, ""
+    registered = plugins.entry_points("datasets")
+    files = filter(None, (predictor.spec.parameter_file, predictor.spec.file))
+    folders = [*(file.parent / name for file in files), Path(name).expanduser()]
+    folder = next((path for path in folders if path.is_dir()), None)
+    if name.lower() == scored.name.lower():
+        dataset = scored
+    elif name.lower() in registered:
+        if not dataset_source(name.lower()).is_present(settings.data_dir(data_dir)):
+            return shipped_images(declaration.lower())
+        dataset = load_dataset(name.lower(), data_dir)
+    elif folder:
+        dataset = load_dataset(folder)
+    elif nearest := difflib.get_close_matches(name.lower(), [*registered, scored.name], 1, 0.75):
+        raise BenchError(f"{predictor.label} is trained_on '{name}'. Did you mean '{nearest[0]}'?")
+    else:
+        return None
+    images = identify(dataset.select(split or None), predictor.runtime)
+    label = f"{dataset.name}:{split}" if split else dataset.name
+    return Training.on(label, images, simulated=dataset.simulated)

@@ -1,0 +1,1 @@
+"""From models and files to predictions. Nothing here sees the ground truth."""

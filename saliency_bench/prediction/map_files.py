@@ -1,0 +1,134 @@
+"""A folder or an archive of maps, read in the same way."""
+
+import io
+import os
+import shutil
+import tarfile
+import zipfile
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+import numpy as np
+
+from saliency_bench.core.archives import open_zip, safe_members, safe_name
+from saliency_bench.core.arrays import check_size
+from saliency_bench.core.errors import BenchError
+from saliency_bench.core.files import files_under, is_junk
+from saliency_bench.imaging.read import naming
+from saliency_bench.registry.lineup import HDF5_SUFFIXES, TAR_SUFFIXES
+
+
+class MapFiles:
+    """A folder. The subclasses are the kinds of archive."""
+
+    separator = os.sep
+
+    def __init__(self, given: Path) -> None:
+        self.given, self.path = given, given.absolute()
+        self.names = self._list()
+
+    def place(self, index: int) -> str:
+        return f"{self.given}{self.separator}{self.names[index]}"
+
+    def suffix(self, index: int) -> str:
+        return PurePosixPath(self.names[index]).suffix.lower()
+
+    def read(self, index: int) -> bytes:
+        with self.open(index) as file:
+            return file.read()
+
+    def open(self, index: int) -> IO[bytes]:
+        return self._file(index).open("rb")
+
+    def stamp(self, index: int) -> tuple[int, int]:
+        """Changes when the map is written to."""
+        status = self._file(index).stat()
+        return status.st_size, status.st_mtime_ns
+
+    def _list(self) -> list[str]:
+        return [p.relative_to(self.path).as_posix() for p in files_under(self.path)]
+
+    def _file(self, index: int) -> Path:
+        return self.path / self.names[index]
+
+
+class _OneFile(MapFiles):
+    separator = ":"
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return type(self), (self.path,)
+
+    def _file(self, index: int) -> Path:
+        return self.path
+
+
+class ZipFiles(_OneFile):
+    """Also a `.npz`, which is a zip of `.npy` files."""
+
+    def _list(self) -> list[str]:
+        self._archive: zipfile.ZipFile = open_zip(self.path)
+        self._members = safe_members(self._archive)
+        return [str(name) for name, _ in self._members]
+
+    def open(self, index: int) -> IO[bytes]:
+        return self._archive.open(self._members[index][1])
+
+
+class _Hdf5Files(_OneFile):
+    """One dataset for each image, as pysaliency exports them."""
+
+    def _list(self) -> list[str]:
+        import h5py
+
+        paths: list[str] = []
+        with naming(self.given):
+            self._archive: Any = h5py.File(self.path, locking=False)
+            self._archive.visit_links(paths.append)
+            return [f"{p}.npy" for p in paths if isinstance(self._archive[p], h5py.Dataset)]
+
+    def open(self, index: int) -> IO[bytes]:
+        values, content = self._archive[self.names[index].removesuffix(".npy")], io.BytesIO()
+        check_size(values.shape)
+        np.save(content, values[()], allow_pickle=False)
+        content.seek(0)
+        return content
+
+
+class _TarFiles(MapFiles):
+    """Unpacked once, since a compressed tar can be read only from its start."""
+
+    separator = ":"
+
+    def __init__(self, given: Path, scratch: Path) -> None:
+        self._unpacked = scratch
+        super().__init__(given)
+
+    def _list(self) -> list[str]:
+        names: list[str] = []
+        total = 0
+        try:
+            with tarfile.open(self.path) as archive:
+                for member in archive:
+                    total += member.size
+                    name = safe_name(self.given, member.name, member.size, total)
+                    if (member.isfile() or member.islnk()) and not is_junk(name):
+                        with self._file(len(names)).open("wb") as copy:
+                            shutil.copyfileobj(archive.extractfile(member), copy)  # type: ignore[arg-type]
+                        names.append(str(name))
+        except (tarfile.TarError, EOFError, KeyError):
+            raise BenchError(f"{self.given} is truncated or not a tar archive.") from None
+        return names
+
+    def _file(self, index: int) -> Path:
+        return self._unpacked / str(index)
+
+
+def open_maps(path: Path, scratch: Callable[[], Path]) -> MapFiles:
+    if not path.exists():
+        raise BenchError(f"{path} does not exist.")
+    if path.is_dir():
+        return MapFiles(path)
+    if path.name.lower().endswith(TAR_SUFFIXES):
+        return _TarFiles(path, scratch())
+    return _Hdf5Files(path) if path.name.lower().endswith(HDF5_SUFFIXES) else ZipFiles(path)

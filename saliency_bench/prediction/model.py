@@ -1,0 +1,171 @@
+"""A model's predictions."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import astuple, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from saliency_bench.cache import Cache
+from saliency_bench.core.arrays import Array, as_plane, to_numpy
+from saliency_bench.core.blame import blamed
+from saliency_bench.core.errors import BenchError
+from saliency_bench.core.files import without_paths
+from saliency_bench.imaging.picture import Picture, Stimulus
+from saliency_bench.models.runtime import Runtime
+from saliency_bench.prediction.predictor import Predictor
+from saliency_bench.prediction.reading import Prediction, Reading, make_prediction
+from saliency_bench.registry.models import resolve_model
+from saliency_bench.registry.plugins import import_file
+from saliency_bench.registry.spec import ModelSpec
+
+
+class ModelPredictor(Predictor):
+    """Loads its weights when a prediction is first needed that the cache does not hold."""
+
+    def __init__(self, spec: ModelSpec, runtime: Runtime, reading: Reading | None = None) -> None:
+        self.spec, self.model, self.runtime = spec, spec.model, runtime
+        reading = reading or Reading()
+        output = spec.output or reading.kind
+        super().__init__(spec.label, output)
+        self._reading = replace(reading, kind="map" if output == "prior" else output)
+        self.suits_processes = spec.built_in and not self.model.uses_torch
+        self.thread_safe = self.model.thread_safe
+        self.worker_setup = [partial(import_file, spec.file)] if spec.file else []
+        with spec.running():
+            self.weight_hashes = self.model.weight_hashes()
+            training = self.model.training() if self.model.leaves_one_out else None
+        self.computed_with = runtime.facts(self.model.uses_torch, self.model.uses_backbone)
+        parameters = spec.parameters()
+        if self.weight_hashes:
+            parameters.pop("weights", None)  # What counts is their content, not their place.
+        rendering = {k: parameters.pop(k, None) for k in sorted(self.model.render_parameters)}
+        left_out = training and training.fingerprints
+        self._responses = spec.cache_key(
+            runtime, parameters, self.weight_hashes, self.computed_with, left_out
+        )
+        self.fingerprint = self._responses and (self._responses, rendering, astuple(self._reading))
+        self.trained_on: str | None = None
+        self.overlap = 0
+        """Both as the overlap guard finds them."""
+        self._kept, self._to_keep = Cache(), set[str]()
+        self._failed: dict[str, BenchError] = {}
+        self._respond: Callable[[Picture], object] | None = None
+        self._lock = threading.RLock()
+        if self.model.caveat:
+            self.notes.append(self.model.caveat)
+        if spec.tuned_on:
+            self.notes.append(
+                f"parameters tuned on {spec.tuned_on}; scores on those images are optimistic"
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_respond": None, "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
+    def predict(self, image: object) -> Array:
+        """The map of a path, PIL image, array or tensor: a 2-D float array of the image's size.
+
+        For a model of densities it sums to 1.
+        """
+        values = self._predict(Picture(image)).values
+        return values if values.dtype.kind == "f" else values.astype(np.float32)
+
+    def key(self, stimulus: Stimulus) -> object | None:
+        return self.fingerprint
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "kind": "model",
+            "model": self.spec.short_reference,
+            "version": self.model.version,
+            "citation": self.model.citation,
+            "parameters": without_paths(self.spec.parameters()),
+            "code_hash": self.spec.code_hash,
+            "weight_hashes": self.weight_hashes,
+            **self.computed_with,
+            "trained_on": self.trained_on,
+            "folds": None,
+            "overlap": self.overlap,
+        }
+
+    def prepare(self, stimuli: Sequence[Stimulus]) -> None:
+        if not all(self._has_response(stimulus.content_hash) for stimulus in stimuli):
+            self._load()
+
+    def keep(self, stimuli: Sequence[Stimulus]) -> None:
+        if self.model.cache_responses:
+            self._kept = self._kept if self._kept.root else Cache(self.runtime.scratch_folder())
+            self._to_keep |= {stimulus.content_hash for stimulus in stimuli}
+
+    def compute(self, stimulus: Stimulus, picture: Picture) -> Prediction:
+        if stimulus.id in self._failed:
+            raise self._failed[stimulus.id]
+        with self.spec.scope.turn() if self.spec.scope else nullcontext():
+            try:
+                return self._predict(picture)
+            except BenchError as error:
+                if self.output is None:  # One of the first images, which the run comes back to.
+                    self._failed[stimulus.id] = error
+                raise
+
+    def _predict(self, picture: Picture) -> Prediction:
+        image, cache = picture.content_hash, self.runtime.cache
+        kept = self._kept.get(image) if image in self._to_keep else None
+        cached = cache.get(self._response_key(image)) if kept is None else None
+        response = next((r for r in (kept, cached) if r is not None), None)
+        if is_new := response is None:
+            response = self._new_response(picture)
+        with self.spec.running():
+            rendered = as_plane(self.model.render(response, picture.shape))
+        if is_new:
+            cache.put(self._response_key(image), response)
+            self._kept.put(image if image in self._to_keep else None, response)
+        with blamed():
+            prediction = make_prediction(rendered, picture.shape, self._reading)
+        return replace(prediction, from_cache=cached is not None)
+
+    def _new_response(self, picture: Picture) -> Array:
+        respond = self._load()
+        with nullcontext() if self.thread_safe else self._lock, self.spec.running():
+            # A copy, since a model may use the same buffer for the next image.
+            return to_numpy(respond(picture)).copy()
+
+    def _load(self) -> Callable[[Picture], object]:
+        with self._lock:
+            if self._respond is None:
+                with self.spec.running(f"{self.label} could not be loaded: "):
+                    self._respond = self.model.responder(self.runtime)
+            return self._respond
+
+    def _has_response(self, image: str) -> bool:
+        return self.runtime.cache.may_hold(self._response_key(image))
+
+    def _response_key(self, image: str) -> object | None:
+        if self._responses is None or not self.model.cache_responses:
+            return None
+        return "response", self._responses, image
+
+
+def load_model(
+    model: object, /, *, device: str = "auto", precision: str = "auto", **parameters: Any
+) -> ModelPredictor:
+    """A model by name, parameter file, fitted folder or `file.py:Name`, with any parameters set.
+
+    `kind`, `stretch` and `unpad` are the options of `bench predict`, unless the model has
+    parameters of those names.
+
+    >>> load_model("gaussian", sigma=0.2).predict(np.zeros((60, 80, 3), np.uint8)).shape
+    (60, 80)
+    """
+    options = {key: parameters[key] for key in ("kind", "stretch", "unpad") if key in parameters}
+    spec = resolve_model(model, {k: v for k, v in parameters.items() if k not in options})
+    spec = spec.changed(**{k: options.pop(k) for k in spec.parameter_names() if k in options})
+    reading = Reading(**options)
+    runtime = Runtime.detect(device, precision, cache=False, uses_torch=spec.model.uses_torch)
+    return ModelPredictor(replace(spec, kind=reading.kind), runtime, reading)

@@ -1,0 +1,117 @@
+"""Predictions as files, for `bench predict` and `bench export`."""
+
+import io
+import math
+from collections import Counter
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from saliency_bench.core.errors import refuse
+from saliency_bench.core.files import digest
+from saliency_bench.core.outputs import ListedOutput, spare_inputs
+from saliency_bench.core.progress import notice
+from saliency_bench.datasets.base import checked
+from saliency_bench.datasets.own import image_files
+from saliency_bench.imaging.picture import Picture, Stimulus
+from saliency_bench.imaging.write import MapFormat, encode_map, overlay
+from saliency_bench.prediction.model import ModelPredictor
+from saliency_bench.prediction.predictor import Predictor, count_events, executor_for
+from saliency_bench.prediction.reading import to_log_density
+
+_OVERLAYS = "overlays/"
+
+
+def map_files(
+    predictor: Predictor,
+    stimuli: Sequence[Stimulus],
+    file_format: MapFormat,
+    jobs: int,
+    *,
+    overlays: bool = False,
+) -> Generator[tuple[str, bytes], None, None]:
+    """Each file's name and content. Faults are raised together, after the last good one."""
+    executor = executor_for([predictor], jobs)
+    executor = replace(executor, split_torch=executor.split_torch and len(stimuli) >= jobs)
+    predictor.prepare(stimuli)
+    work = partial(_encode, predictor, file_format, overlays)
+    pixels = sum(math.prod(stimulus.shape) for stimulus in stimuli)
+    description, failure = f"Predicting with {predictor.label}", "Nothing was written"
+    events, from_cache = {}, 0
+    with closing(executor.map(work, stimuli, description, pixels=pixels, failure=failure)) as done:
+        for stimulus, (files, applied, cached) in zip(stimuli, done, strict=True):
+            events[stimulus.id] = applied
+            from_cache += cached
+            yield from files.items()
+    predictor.check_alike(events)
+    for line in count_events(Counter(event for each in events.values() for event in each)):
+        notice(line)
+    if isinstance(predictor, ModelPredictor):
+        notice(f"From the cache: {from_cache} of {len(stimuli)} predictions.")
+
+
+def _encode(
+    predictor: Predictor, file_format: MapFormat, overlays: bool, stimulus: Stimulus
+) -> tuple[dict[str, bytes], tuple[str, ...], bool]:
+    picture = Picture(stimulus)
+    prediction = predictor.prediction(stimulus, picture)
+    # In `.npy`, a density is stored as its logarithm, which is how readers tell it from a map.
+    as_log = predictor.output == "density" and file_format == "npy"
+    values = to_log_density(prediction.values) if as_log else prediction.values
+    files = {f"{stimulus.id}.{file_format}": encode_map(values, file_format)}
+    if overlays:
+        content = io.BytesIO()
+        overlay(picture.pixels, prediction.values).save(content, "JPEG", quality=90)
+        files[f"{_OVERLAYS}{stimulus.id}.jpg"] = content.getvalue()
+    return files, prediction.events, prediction.from_cache
+
+
+def predict_files(
+    model: ModelPredictor, inputs: Sequence[Path], out: Path, file_format: MapFormat, overlays: bool
+) -> int:
+    """Write `out/<stem>.<format>` for each image, keeping subfolders. Returns their number."""
+    stimuli, output, jobs = _gather(inputs, out), ListedOutput(out, "predict"), model.runtime.jobs
+    names = [f"{s.id}.{file_format}" for s in stimuli]
+    if overlays:
+        names += [f"{_OVERLAYS}{s.id}.jpg" for s in stimuli]
+    spare_inputs((out / name for name in names), (stimulus.path for stimulus in stimuli))
+    output.check(names)
+    model.settle_output(stimuli, executor_for([model], jobs))
+    maker, ids = digest(model.describe()), {stimulus.id for stimulus in stimuli}
+    originals = {stimulus.path.resolve() for stimulus in stimuli}
+
+    def stays(earlier_maker: str, name: str) -> bool:
+        """The same model's maps of other images; two models' maps would be scored as one row."""
+        id = name.removeprefix(_OVERLAYS).rpartition(".")[0]
+        return (earlier_maker == maker and id not in ids) or (out / name).resolve() in originals
+
+    with (
+        output.writing(maker, stays) as draft,
+        closing(map_files(model, stimuli, file_format, jobs, overlays=overlays)) as files,
+    ):
+        for name, content in files:
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(content)
+    return len(stimuli)
+
+
+def _gather(inputs: Sequence[Path], out: Path) -> list[Stimulus]:
+    paths: dict[str, Path] = {}
+    clashes = []
+    for given in inputs:
+        found = image_files(given) if given.is_dir() else {given.stem: given}
+        # An earlier run's maps, in a folder below the images, are not images to predict.
+        nested = given.resolve() in out.resolve().parents
+        for id, path in found.items():
+            if nested and out.resolve() in path.resolve().parents:
+                continue
+            if paths.setdefault(id, path).resolve() != path.resolve():
+                clashes.append(f"{paths[id]} and {path}")
+    refuse("These images would be written to the same file", clashes)
+    return checked(
+        "Some images cannot be read",
+        lambda id: Stimulus.from_file(id, paths[id], exif=True),
+        paths,
+    )

@@ -1,0 +1,140 @@
+"""A model with what is known of where it came from, and what may be cached of it."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from saliency_bench.core.arrays import to_numpy
+from saliency_bench.core.blame import blamed
+from saliency_bench.core.errors import unknown_name
+from saliency_bench.core.files import content_digest, digest
+from saliency_bench.core.imports import ImportScope
+from saliency_bench.models.base import Model, Output
+from saliency_bench.models.plain import PlainModel, as_model, parameter_names
+from saliency_bench.models.runtime import Runtime
+
+BUILT_IN = "built in"
+"""The code hash of our own models, whose source is in every cache key."""
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    label: str
+    model: Model
+    reference: str = ""
+    """The registered name or `file.py:Name` that finds the code again; empty for an object."""
+    code_hash: str | None = None
+    """Of the one file that defines it, which is not all that it may depend on."""
+    scope: ImportScope | None = None
+    parameter_file: Path | None = None
+    meant_for: str | None = None
+    """The training dataset that a parameter file's values were chosen for."""
+    tuned_on: str | None = None
+    trained_on: tuple[str, ...] = ()
+    """What a parameter file declares, besides the model itself."""
+    kind: Literal["map", "density", "log-density"] | None = None
+    """What `load_model` was told."""
+    _instance: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def __post_init__(self) -> None:
+        if self.model.output not in (None, *get_args(Output)):
+            raise unknown_name(f"output of {self.label}", str(self.model.output), get_args(Output))
+
+    @property
+    def built_in(self) -> bool:
+        return self.code_hash == BUILT_IN
+
+    @property
+    def output(self) -> Output | None:
+        return self.model.output or ("map" if self.built_in else self.kind)
+
+    @property
+    def file(self) -> Path | None:
+        return Path(self.reference.rpartition(":")[0]) if ".py:" in self.reference else None
+
+    @property
+    def short_reference(self) -> str:
+        return Path(self.reference).name
+
+    def reference_from(self, folder: Path) -> str:
+        """The reference as seen from a folder, which survives moving both together."""
+        if self.file is None or self.file.anchor != folder.resolve().anchor:
+            return self.reference
+        return Path(os.path.relpath(self.reference, folder.resolve())).as_posix()
+
+    @contextmanager
+    def running(self, lead: str = "") -> Iterator[None]:
+        """The context in which the model's code runs."""
+        with blamed(lead), self.scope.active() if self.scope else nullcontext():
+            yield
+
+    def parameter_names(self) -> list[str]:
+        plain = self.model.target if isinstance(self.model, PlainModel) else None
+        return parameter_names(self.model if plain is None else plain)
+
+    def parameters(self) -> dict[str, Any]:
+        """As JSON. An array is its hash, and an object that JSON cannot hold is its type."""
+        return self._dumped()[0]
+
+    def changed(self, /, **parameters: object) -> "ModelSpec":
+        if isinstance(self.model, PlainModel):
+            return replace(
+                self, model=as_model(self.model.target, self.model.arguments | parameters)
+            )
+        return replace(self, model=as_model(self.model, parameters))
+
+    def cache_key(self, runtime: Runtime, *facts: object) -> str | None:
+        """For values that follow from the model's code and these facts. None keeps nothing.
+
+        Users' code may depend on anything, so unless it declares a key, its values belong to one
+        run. `--reuse` continues the last run with the same code and facts, and never mixes two.
+        """
+        code = self.model.target if isinstance(self.model, PlainModel) else type(self.model)
+        name = self.reference or getattr(code, "__qualname__", type(code).__qualname__)
+        stated = digest(name, self.code_hash, self.model.version, facts)
+        if self.built_in:
+            return stated
+        if self._dumped()[1] or runtime.cache.root is None:
+            return None
+        with self.running(f"The cache_key of {self.label} failed: "):
+            if (declared := self.model.cache_key()) is not None:
+                return digest(stated, _with_contents(declared))
+        if not self.reference:
+            return None
+        slot = ("last run", stated, str(Path.cwd()))
+        run = (runtime.reuse and runtime.cache.get(slot)) or [runtime.run_id, self._instance]
+        runtime.cache.put(slot, run)
+        return digest(stated, run)
+
+    def _dumped(self) -> tuple[dict[str, Any], bool]:
+        """The parameters, and whether any is an object that cannot be identified."""
+        unknown = []
+
+        def stand_in(value: object) -> object:
+            if isinstance(value, np.generic):
+                return value.item()
+            if isinstance(value, np.ndarray) or hasattr(value, "detach"):
+                array = to_numpy(value)
+                if not array.dtype.hasobject:
+                    content = hashlib.sha256(array.tobytes()).hexdigest()
+                    return f"{array.dtype} array {array.shape}, SHA-256 {content}"
+            unknown.append(value)
+            return f"a {type(value).__name__}"
+
+        values = self.model.model_dump(mode="json", fallback=stand_in)
+        return values["arguments"] if isinstance(self.model, PlainModel) else values, bool(unknown)
+
+
+def _with_contents(declared: object) -> object:
+    if isinstance(declared, Path):
+        return content_digest(declared.expanduser())
+    if isinstance(declared, dict):
+        return {key: _with_contents(value) for key, value in declared.items()}
+    return list(map(_with_contents, declared)) if isinstance(declared, list | tuple) else declared

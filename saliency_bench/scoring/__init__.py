@@ -1,0 +1,1 @@
+"""From predictions and the ground truth to a result."""

@@ -1,0 +1,158 @@
+"""Turns ordinary maps into densities, so that they get a meaningful information gain.
+
+The density is exp(curve(blurred map)) * centre_bias ** gamma, normalised. The curve rises and is
+piecewise linear. Each image is converted with a blur, curve and gamma fitted on the other folds.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from saliency_bench.cache import Cache
+from saliency_bench.core.arrays import Array, shape_of
+from saliency_bench.core.errors import BenchError
+from saliency_bench.core.files import digest
+from saliency_bench.datasets.partition import assign_folds
+from saliency_bench.execution import Executor
+from saliency_bench.execution.threads import one_core_per_call
+from saliency_bench.imaging.blur import blur
+from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.imaging.planes import unit
+from saliency_bench.imaging.resize import resize, scaled_shape
+from saliency_bench.metrics.catalogue import ImageTruth, Metric
+from saliency_bench.metrics.prepared import PreparedMap
+from saliency_bench.prediction.predictor import Predictor
+from saliency_bench.prediction.reading import Prediction
+from saliency_bench.scoring.row import Row, Scored, measure
+from saliency_bench.scoring.runner import predict_all
+from saliency_bench.scoring.truth import DatasetTruth
+
+_FOLDS = 5
+_SIDE = 128
+_BLURS = (0.0, 0.01, 0.02, 0.04)
+"""As shares of the longer side."""
+_LEVELS, _KNOTS = 48, 12
+_LOG_BIASES = np.linspace(-7, 4, 34)
+# Column k rises from 0 to 1 between knots k and k + 1; positive weights make a rising curve.
+_RAMPS = np.clip((np.arange(_LEVELS)[:, None] + 0.5) / _LEVELS * _KNOTS - np.arange(_KNOTS), 0, 1)
+_RIDGE = 1e-4
+
+
+class ConvertedRow(Row):
+    """Only `ig` uses the conversion; the other metrics see the maps as they are."""
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        metrics: Sequence[Metric],
+        truth: DatasetTruth,
+        executor: Executor,
+        cache: Cache,
+    ) -> None:
+        super().__init__(predictor, metrics)
+        self._truth = truth
+        stimuli = [
+            s for s in truth.dataset.stimuli if s.id in truth.fixated and predictor.covers(s)
+        ]
+        if len(stimuli) < 2:
+            raise BenchError(f"Converting {predictor.label} needs maps for at least two images.")
+        self._folds = assign_folds(stimuli, count := min(_FOLDS, len(stimuli)))
+        keys = [(predictor.key(s), s.id, self._folds[s.id]) for s in stimuli]
+        key = ("conversion", truth.content_hash, keys) if all(k[0] for k in keys) else None
+        self._conversions = cache.remember(key, lambda: self._fit_folds(stimuli, count, executor))
+        self._conversion_hash = digest(self._conversions.tolist(), self._folds)
+        predictor.marks.append("ig converted")
+        predictor.notes.append(
+            f"ig is of densities converted from its maps, cross-validated in {count} folds over "
+            f"{len(stimuli)} images"
+        )
+
+    def metric_key(self, metric: Metric) -> str:
+        return f"ig {self._conversion_hash}" if metric.name == "ig" else metric.name
+
+    def score(
+        self,
+        stimulus: Stimulus,
+        prediction: Prediction,
+        truth: ImageTruth,
+        metrics: Sequence[Metric],
+    ) -> Scored:
+        scored = super().score(stimulus, prediction, truth, [m for m in metrics if m.name != "ig"])
+        for metric in (m for m in metrics if m.name == "ig"):
+            width, *weights = self._conversions[self._folds[stimulus.id]]
+            (bins,) = self._bins(stimulus, prediction.values, [width])
+            density = resize(
+                np.exp(_log_weights(np.array(weights)))[bins], stimulus.shape, "bilinear"
+            )
+            scored.scores[metric.name] = measure(metric, PreparedMap(density), truth)
+        return scored
+
+    def _fit_folds(self, stimuli: Sequence[Stimulus], count: int, executor: Executor) -> Array:
+        """For each fold: the blur, the curve's steps and gamma."""
+        self._truth.baseline()  # Chosen once, not by each worker.
+        tables = predict_all(self.predictor, stimuli, self._tabulate, executor)
+        cells, fixated = (np.stack(part) for part in zip(*tables, strict=True))
+        folds = np.array([self._folds[stimulus.id] for stimulus in stimuli])
+        best = []
+        with one_core_per_call(include_torch=False):
+            for fold in range(count):
+                rest = folds != fold
+                fits = [_fit(cells[rest, i], fixated[rest, i]) for i in range(len(_BLURS))]
+                winner = min(range(len(_BLURS)), key=[loss for loss, _ in fits].__getitem__)
+                best.append(np.r_[_BLURS[winner], fits[winner][1]])
+        return np.stack(best)
+
+    def _bins(self, stimulus: Stimulus, plane: Array, widths: Sequence[float]) -> list[Array]:
+        """For each blur, each cell's place in the table of (saliency level, centre bias)."""
+        small = _shrunk(plane)
+        bias = resize(self._truth.baseline().grid(stimulus.id), shape_of(small), "bilinear")
+        column = np.searchsorted((_LOG_BIASES[1:] + _LOG_BIASES[:-1]) / 2, np.log(bias))
+        # The root gives the many low values of a peaky map their share of the levels.
+        levels = (np.sqrt(unit(blur(small, w * max(small.shape), "mirror"))) for w in widths)
+        rows = (np.minimum(level * _LEVELS, _LEVELS - 1).astype(np.intp) for level in levels)
+        return [row * len(_LOG_BIASES) + column for row in rows]
+
+    def _tabulate(self, stimulus: Stimulus, plane: Array) -> tuple[Array, Array]:
+        """For each blur: how many cells fall in each bin, and the mean features at fixations."""
+        points, (height, width) = self._truth.fixated[stimulus.id]
+        cells, fixated = [], []
+        for bins in self._bins(stimulus, plane, _BLURS):
+            y, x = points.y * (len(bins) / height), points.x * (bins.shape[1] / width)
+            cells.append(np.bincount(bins.ravel(), minlength=len(_FEATURES)).astype(np.uint16))
+            fixated.append(_FEATURES[bins[y.astype(np.intp), x.astype(np.intp)]].mean(axis=0))
+        return np.stack(cells), np.stack(fixated)
+
+
+_FEATURES = np.c_[np.repeat(_RAMPS, len(_LOG_BIASES), axis=0), np.tile(_LOG_BIASES, _LEVELS)]
+
+
+def _shrunk(plane: Array) -> Array:
+    shape = shape_of(plane)
+    return resize(unit(plane), scaled_shape(shape, min(1, _SIDE / max(shape))), "bilinear")
+
+
+def _log_weights(weights: Array) -> Array:
+    scores: Array = _FEATURES @ weights
+    scores -= scores.max()
+    return scores
+
+
+def _fit(cells: Array, fixated: Array) -> tuple[float, Array]:
+    """The loss and the weights of maximum likelihood: a convex problem, for a given blur."""
+    from scipy.optimize import minimize
+
+    cells, observed = cells.astype(np.float64), fixated.mean(axis=0)
+
+    def loss_and_gradient(weights: Array) -> tuple[float, Array]:
+        scores = _FEATURES @ weights
+        relative = np.exp(scores - scores.max())
+        totals = cells @ relative
+        expected = ((1 / totals) @ cells * relative) @ _FEATURES / len(cells)
+        loss = (
+            np.log(totals).mean() + scores.max() - observed @ weights + _RIDGE * weights @ weights
+        )
+        return float(loss), expected - observed + 2 * _RIDGE * weights
+
+    bounds = [(0, 5)] * _KNOTS + [(0, 2)]
+    best = minimize(loss_and_gradient, np.full(_KNOTS + 1, 0.3), jac=True, bounds=bounds)
+    return best.fun, best.x

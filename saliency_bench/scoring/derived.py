@@ -1,0 +1,109 @@
+"""Scoring a predicted density on the map that is best for each metric, as the leaderboard does."""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from saliency_bench.cache import Cache
+from saliency_bench.core.arrays import Array, Shape, shape_of
+from saliency_bench.core.progress import notice
+from saliency_bench.execution import Executor
+from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.metrics.best_maps import best_for_sim, equalised, expected_density
+from saliency_bench.metrics.catalogue import Derived, ImageTruth, Metric
+from saliency_bench.metrics.prepared import PreparedMap
+from saliency_bench.prediction.predictor import Predictor
+from saliency_bench.prediction.reading import Prediction, resize_density
+from saliency_bench.scoring.row import Row, Scored, measure, oddities
+from saliency_bench.scoring.runner import predict_all
+from saliency_bench.scoring.truth import DatasetTruth
+
+
+class DensityRow(Row):
+    def __init__(
+        self, predictor: Predictor, metrics: Sequence[Metric], truth: DatasetTruth
+    ) -> None:
+        super().__init__(predictor, metrics)
+        self._truth, self._fixation_count = truth, truth.mean_fixation_count()
+        self._total: Array | None = None
+        self._total_hash = ""
+        if any(metric.derived in ("expected", "sim") for metric in metrics):
+            truth.require_sigma(f"Deriving maps from the densities of {predictor.label}")
+        predictor.notes.append("a density: each metric is scored on the map derived for it")
+
+    def learn_mean(self, executor: Executor, cache: Cache) -> None:
+        """Sum the model's densities over the whole dataset, for sAUC."""
+        predictor, everything = self.predictor, self._truth.dataset.stimuli
+        stimuli = [stimulus for stimulus in everything if predictor.covers(stimulus)]
+        if len(stimuli) < len(everything):
+            predictor.notes.append(
+                f"sAUC divides by the mean of the {len(stimuli)} densities at hand"
+            )
+        if len(stimuli) < 2:
+            return
+
+        def total() -> Array:
+            notice(
+                f"sAUC needs the mean density of {predictor.label} over all {len(stimuli)} images."
+            )
+            shape = Counter(stimulus.shape for stimulus in stimuli).most_common(1)[0][0]
+            return sum(
+                predict_all(predictor, stimuli, partial(_at, shape), executor), np.zeros(shape)
+            )
+
+        keys = [(predictor.key(stimulus), stimulus.content_hash) for stimulus in stimuli]
+        key = ("mean density", keys) if all(known for known, _ in keys) else None
+        self._total = cache.remember(key, total)
+        self._total_hash = hashlib.sha256(self._total.tobytes()).hexdigest()
+
+    def metric_key(self, metric: Metric) -> str:
+        return f"{metric.name} {self._total_hash}" if metric.derived == "shuffled" else metric.name
+
+    def score(
+        self,
+        stimulus: Stimulus,
+        prediction: Prediction,
+        truth: ImageTruth,
+        metrics: Sequence[Metric],
+    ) -> Scored:
+        maps: dict[Derived, PreparedMap] = {"density": PreparedMap(prediction.values)}
+        if maps["density"].constant:
+            return super().score(stimulus, prediction, truth, metrics)
+        scores = {m.name: measure(m, self._map_for(m.derived, maps), truth) for m in metrics}
+        return Scored(scores, [*prediction.events, *oddities(maps["density"], prediction, truth)])
+
+    def _map_for(self, kind: Derived, known: dict[Derived, PreparedMap]) -> PreparedMap:
+        if kind not in known:
+            basis = self._map_for("expected" if kind == "sim" else "density", known)
+            known[kind] = PreparedMap(self._derive(kind, basis.values))
+        return known[kind]
+
+    def _derive(self, kind: Derived, basis: Array) -> Array:
+        sigma = self._truth.sigma or 0.0
+        if kind == "expected":
+            return expected_density(basis, sigma)
+        if kind == "sim":
+            count = self._fixation_count
+            return basis if math.isinf(count) else best_for_sim(basis, sigma, count)
+        if kind == "equalised":
+            return equalised(basis)
+        ratio = self._over_mean_of_others(basis)
+        return equalised(ratio) if self._truth.protocol.thresholded_sauc else ratio
+
+    def _over_mean_of_others(self, density: Array) -> Array:
+        if self._total is None:
+            return density
+        total = self._total
+        others = np.maximum(total - resize_density(density, shape_of(total)), total * 1e-12)
+        mean = resize_density(others, shape_of(density))
+        ratio = np.divide(density, mean, out=np.zeros(density.shape), where=mean > 0)
+        # Single precision, so that rounding noise does not rank pixels that are really tied.
+        return np.asarray(ratio / ratio.max(), np.float32)
+
+
+def _at(shape: Shape, stimulus: Stimulus, density: Array) -> Array:
+    return resize_density(density, shape)

@@ -1,0 +1,59 @@
+"""Metrics by name, and which of them a dataset allows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from saliency_bench.core.errors import BenchError, unknown_name
+from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, Metric
+from saliency_bench.metrics.protocol import Protocol
+from saliency_bench.registry import plugins
+from saliency_bench.scoring.truth import DatasetTruth
+
+
+def metric_names() -> list[str]:
+    return list(dict.fromkeys([*BUILT_IN_METRICS, *plugins.entry_points("metrics")]))
+
+
+def resolve_metric(metric: str | Metric) -> Metric:
+    if isinstance(metric, Metric):
+        return metric
+    if metric.lower().replace("-", "_") in BUILT_IN_METRICS:
+        return BUILT_IN_METRICS[metric.lower().replace("-", "_")]
+    if metric not in metric_names():
+        raise unknown_name("metric", metric, metric_names())
+    target = plugins.load_entry(plugins.entry_points("metrics")[metric])
+    if not isinstance(target, Metric):
+        raise BenchError(f"The plug-in '{metric}' is not a saliency_bench.Metric.")
+    return replace(target, name=metric)
+
+
+def requested_metrics(asked: Sequence[str | Metric] | str, protocol: Protocol) -> list[Metric]:
+    metrics = {m.name: m for m in map(resolve_metric, [asked] if isinstance(asked, str) else asked)}
+    for metric in metrics.values():
+        if protocol.name not in metric.protocols:
+            raise BenchError(
+                f"Protocol {protocol.name} has no {metric.name}; it has "
+                f"{', '.join(protocol.metrics)} and ig. Use --protocol {metric.protocols[0]}."
+            )
+    return list(metrics.values())
+
+
+def possible_metrics(
+    asked: Sequence[Metric], truth: DatasetTruth, *, with_ig: bool
+) -> tuple[list[Metric], dict[str, str]]:
+    """Those that the ground truth allows, and why each of the others is left out."""
+    names = [*truth.protocol.metrics, "ig"] if with_ig else truth.protocol.metrics
+    defaults = [BUILT_IN_METRICS[name] for name in names]
+    kept, left_out = [], {}
+    for metric in asked or defaults:
+        if "points" in metric.needs and truth.dataset.fixations is None:
+            left_out[metric.name] = "the dataset has densities but no fixation points"
+        elif "other images" in metric.needs and len(truth.fixated) < 2:
+            left_out[metric.name] = "it needs fixations on other images, and there are none"
+        else:
+            kept.append(metric)
+    if not kept:
+        raise BenchError("; ".join(f"{n} cannot be computed: {why}" for n, why in left_out.items()))
+    if truth.computes_density and (blurred := [m.name for m in kept if "density" in m.needs]):
+        truth.require_sigma(f"Scoring {', '.join(blurred)}")
+    return kept, left_out

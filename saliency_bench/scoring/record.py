@@ -1,0 +1,154 @@
+"""The contents of `run.json`."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
+from statistics import fmean
+from typing import Any, cast
+
+from saliency_bench.cache import Cache
+from saliency_bench.core import __version__
+from saliency_bench.core.errors import abridged
+from saliency_bench.core.files import digest
+from saliency_bench.core.release import library_versions
+from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.metrics.catalogue import Metric
+from saliency_bench.metrics.kernel_density import gold_standard_gains
+from saliency_bench.prediction.predictor import count_events
+from saliency_bench.results.record import FORMAT_VERSION, RowRecord, RunRecord
+from saliency_bench.results.result import Result
+from saliency_bench.results.storage import Scores
+from saliency_bench.scoring.row import Row, Scored
+from saliency_bench.scoring.truth import DatasetTruth
+
+
+def assemble(
+    rows: Sequence[Row],
+    scored: Sequence[Mapping[str, Scored]],
+    metrics: Sequence[Metric],
+    stimuli: Sequence[Stimulus],
+    truth: DatasetTruth,
+    *,
+    split: str | None,
+    limit: int | None,
+    excluded_images: Mapping[str, str],
+    excluded_metrics: Mapping[str, str],
+    cache: Cache,
+) -> Result:
+    dataset = truth.dataset
+    in_split = len(dataset.select(split))
+    models = [_row_record(row, by_image) for row, by_image in zip(rows, scored, strict=True)]
+    values = {
+        model["label"]: {
+            id: {m: one.scores[m] for m in model["metrics"]} for id, one in each.items()
+        }
+        for model, each in zip(models, scored, strict=True)
+    }
+    categories = {stimulus.id: stimulus.category for stimulus in stimuli}
+    notes = [*dataset.notes, *_exclusion_notes(truth, excluded_images, excluded_metrics)]
+    information = None
+    if any(metric.name == "ig" for metric in metrics):
+        information = _information(truth, stimuli, cache)
+        notes.append(f"ig is in bits per fixation over the {information['baseline']}.")
+        if gold := information["gold_standard"]:
+            _add_explained_shares(values, models, gold)
+    record: RunRecord = {
+        "format_version": FORMAT_VERSION,
+        "saliency_bench": __version__,
+        "protocol": asdict(truth.protocol) | {"metrics": list(truth.protocol.metrics)},
+        "dataset": {
+            "name": dataset.name,
+            "content_hash": truth.content_hash,
+            "simulated": dataset.simulated,
+            "sigma": truth.sigma,
+            "density": "computed" if truth.computes_density else "the dataset's own",
+            "split": split,
+            "limit": limit,
+            "images": len(stimuli),
+            "images_in_split": in_split,
+            "partial": limit is not None and limit < in_split,
+            "image_names_hash": digest(sorted(categories.items())),
+        },
+        "metrics": [
+            {"name": m.name, "label": m.label or m.name, "higher_is_better": m.higher_is_better}
+            for m in metrics
+        ],
+        "models": models,
+        "information": information,
+        "excluded": {
+            "images": dict(excluded_images),
+            "metrics": dict(excluded_metrics),
+            "fixations_off_image_or_empty": dataset.dropped_fixations,
+        },
+        "notes": notes,
+        "libraries": library_versions(),
+    }
+    return Result(record, values, categories)
+
+
+def _row_record(row: Row, scored: Mapping[str, Scored]) -> RowRecord:
+    predictor = row.predictor
+    events = Counter(event for one in scored.values() for event in one.events)
+    if 2 * events["inverted"] <= len(scored):  # Any model fails on some images.
+        del events["inverted"]
+    record: dict[str, Any] = {
+        "label": predictor.label + "".join(f" [{mark}]" for mark in predictor.marks),
+        **predictor.describe(),
+        "output": predictor.output,
+        "metrics": [metric.name for metric in row.metrics],
+        "marks": predictor.marks,
+        "maps": dict(sorted(events.items())),
+        "notes": [*predictor.notes, *count_events(events)],
+    }
+    return cast(RowRecord, record)
+
+
+def _exclusion_notes(
+    truth: DatasetTruth, images: Mapping[str, str], metrics: Mapping[str, str]
+) -> list[str]:
+    notes = []
+    if dropped := truth.dataset.dropped_fixations:
+        notes.append(f"Dropped {dropped} fixation(s) of the dataset: empty or off the image.")
+    for reason, count in Counter(images.values()).items():
+        names = abridged((image for image in images if images[image] == reason), 5)
+        notes.append(f"Left out {count} image(s) with {reason}: {names}.")
+    for reason in dict.fromkeys(metrics.values()):
+        notes.append(f"Left out {', '.join(m for m in metrics if metrics[m] == reason)}: {reason}.")
+    if not truth.computes_density and truth.sigma != truth.dataset.sigma:
+        notes.append(
+            "The human densities are the dataset's own files; --sigma does not change them."
+        )
+    return notes
+
+
+def _information(truth: DatasetTruth, stimuli: Sequence[Stimulus], cache: Cache) -> dict[str, Any]:
+    baseline, dataset = truth.baseline(), truth.dataset
+    gold = None
+    if dataset.has_observers and truth.sigma is not None:
+        key = ("gold standard", truth.content_hash, truth.sigma)
+        gains = cache.remember(
+            key, partial(gold_standard_gains, truth.fixated, baseline, truth.sigma)
+        )
+        gold = fmean(gains[stimulus.id] for stimulus in stimuli)
+    return {
+        "baseline": (
+            f"leave-one-image-out centre bias of {dataset.name} (bandwidth "
+            f"{baseline.bandwidth}, uniform share {baseline.uniform_share})"
+        ),
+        "bandwidth": baseline.bandwidth,
+        "uniform_share": baseline.uniform_share,
+        # A gain this small is noise, and a share of it would mean nothing.
+        "gold_standard": gold if gold and gold > 0.01 else None,
+    }
+
+
+def _add_explained_shares(values: Scores, models: list[RowRecord], gold: float) -> None:
+    for model in models:
+        if "ig" in model["metrics"]:
+            share = fmean(scores["ig"] for scores in values[model["label"]].values()) / gold
+            model["explained_information"] = share
+            model["notes"].append(
+                f"explains {share:z.1%} of the explainable information ({gold:.3f} bits, by a "
+                "leave-one-observer-out gold standard)"
+            )

@@ -1,0 +1,118 @@
+"""From predictors to a result: choose the metrics and each row's way of scoring, and score."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from saliency_bench.core.errors import BenchError
+from saliency_bench.core.progress import notice
+from saliency_bench.execution import Executor
+from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.metrics.catalogue import Metric
+from saliency_bench.models.runtime import Runtime
+from saliency_bench.prediction.predictor import Predictor, executor_for
+from saliency_bench.results import Result
+from saliency_bench.scoring.conversion import ConvertedRow
+from saliency_bench.scoring.derived import DensityRow
+from saliency_bench.scoring.gallery import with_gallery
+from saliency_bench.scoring.humans import HumanPredictor, ObserverRow
+from saliency_bench.scoring.metric_choice import possible_metrics
+from saliency_bench.scoring.record import assemble
+from saliency_bench.scoring.row import Row, Scored
+from saliency_bench.scoring.runner import score_rows
+from saliency_bench.scoring.truth import DatasetTruth
+
+
+@dataclass(frozen=True)
+class Run:
+    truth: DatasetTruth
+    runtime: Runtime
+    split: str | None = None
+    limit: int | None = None
+    convert: bool = False
+    cluster: str | None = None
+    gallery: bool = False
+    reports_cache: bool = False
+
+    def stimuli(self) -> list[Stimulus]:
+        """The chosen images that somebody looked at."""
+        chosen = self.truth.dataset.select(self.split, self.limit)
+        return _some([s for s in chosen if self.truth.has_truth(s)], "no fixations")
+
+    def score(self, predictors: Sequence[Predictor], asked: Sequence[Metric]) -> Result:
+        truth, cache = self.truth, self.runtime.cache
+        fixated = self.stimuli()
+        lone = {s.id for s in fixated if not all(p.covers(s) for p in predictors)}
+        stimuli = _some([s for s in fixated if s.id not in lone], "only one observer")
+        executor = executor_for(predictors, self.runtime.jobs, self.cluster)
+        for predictor in predictors:
+            predictor.settle_output(stimuli, executor)
+        with_ig = self.convert or any(predictor.output == "density" for predictor in predictors)
+        metrics, left_out = possible_metrics(asked, truth, with_ig=with_ig)
+        rows = [self._row(predictor, metrics, stimuli, executor) for predictor in predictors]
+        if any(m.name == "ig" for m in metrics) and all(
+            len(r.metrics) < len(metrics) for r in rows
+        ):
+            raise BenchError(
+                f"ig is for densities, and {predictors[0].label} gives ordinary maps. Pass "
+                "--convert to turn them into densities by a cross-validated fit."
+            )
+        scored = score_rows(rows, stimuli, truth, executor, cache, thumbnails=self.gallery)
+        stimuli = _some([s for s in stimuli if s.id in scored[0]], "no fixations")
+        if self.reports_cache:
+            notice(_cache_use(rows, scored))
+        result = assemble(
+            rows,
+            scored,
+            metrics,
+            stimuli,
+            truth,
+            split=self.split,
+            limit=self.limit,
+            excluded_images={
+                s.id: "only one observer" if s.id in lone else "no fixations"
+                for s in truth.dataset.select(self.split, self.limit)
+                if s.id not in scored[0]
+            },
+            excluded_metrics=left_out,
+            cache=cache,
+        )
+        return (
+            with_gallery(result, rows, scored, truth, executor, cache) if self.gallery else result
+        )
+
+    def _row(
+        self,
+        predictor: Predictor,
+        metrics: Sequence[Metric],
+        stimuli: Sequence[Stimulus],
+        executor: Executor,
+    ) -> Row:
+        without_ig = [metric for metric in metrics if metric.name != "ig"]
+        if isinstance(predictor, HumanPredictor):
+            return (ObserverRow if predictor.needs_observers else Row)(predictor, without_ig)
+        if predictor.output == "density":
+            row = DensityRow(predictor, metrics, self.truth)
+            if any(metric.derived == "shuffled" for metric in metrics):
+                predictor.keep(stimuli)
+                row.learn_mean(executor, self.runtime.cache)
+            return row
+        if predictor.output == "map" and self.convert and len(without_ig) < len(metrics):
+            predictor.keep(stimuli)
+            return ConvertedRow(predictor, metrics, self.truth, executor, self.runtime.cache)
+        return Row(predictor, metrics if predictor.output == "prior" else without_ig)
+
+
+def _some(stimuli: list[Stimulus], reason: str) -> list[Stimulus]:
+    if not stimuli:
+        raise BenchError(f"Nothing to score: each chosen image has {reason}.")
+    return stimuli
+
+
+def _cache_use(rows: Sequence[Row], scored: Sequence[Mapping[str, Scored]]) -> str:
+    parts = []
+    for row, by_image in zip(rows, scored, strict=True):
+        used = Counter(one.from_cache for one in by_image.values())
+        text = f"{row.predictor.label} {len(by_image) - used[None]} of {len(by_image)} images"
+        parts.append(f"{text} ({used['prediction']} scored anew)" if used["prediction"] else text)
+    return f"From the cache: {'; '.join(parts)}."

@@ -1,0 +1,135 @@
+"""A dataset's ground truth under one protocol."""
+
+import math
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from saliency_bench.cache import Cache
+from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.core.errors import BenchError
+from saliency_bench.core.fixations import Fixations
+from saliency_bench.datasets.base import Dataset
+from saliency_bench.imaging.blur import blur_points
+from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.imaging.read import naming
+from saliency_bench.metrics.catalogue import ImageTruth
+from saliency_bench.metrics.kernel_density import CenterBiasBaseline
+from saliency_bench.metrics.pool import FixationPool
+from saliency_bench.metrics.protocol import Protocol
+from saliency_bench.prediction.reading import Reading, make_prediction
+
+_Part = TypeVar("_Part")
+_LARGEST_SIGMA = 2000
+
+
+class EmptyDensityError(BenchError):
+    """Nobody looked at this image."""
+
+
+class DatasetTruth:
+    """The sAUC pool and the baseline always come from the whole dataset."""
+
+    def __init__(
+        self, dataset: Dataset, protocol: Protocol, sigma: float | None, cache: Cache
+    ) -> None:
+        self.dataset, self.protocol, self._cache = dataset, protocol, cache
+        self.content_hash = dataset.content_hash
+        self.sigma = dataset.sigma if sigma is None else float(sigma)
+        if self.sigma is not None and not 0 < self.sigma <= _LARGEST_SIGMA:
+            raise BenchError(f"sigma must lie between 0 and {_LARGEST_SIGMA} px, not {self.sigma}.")
+        self.computes_density = dataset.fixations is not None and (
+            dataset.densities is None or not protocol.prefers_dataset_density
+        )
+        self.fixated: dict[str, tuple[Fixations, Shape]] = {
+            stimulus.id: (points, stimulus.shape)
+            for stimulus in dataset.stimuli
+            if dataset.fixations is not None and len(points := dataset.fixations[stimulus.id])
+        }
+        self._shared: dict[str, Any] = {}
+        self._building = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_shared": {}, "_building": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _building=threading.Lock())
+
+    def require_sigma(self, purpose: str) -> float:
+        if self.sigma is None:
+            raise BenchError(
+                f"{purpose} needs the blur of the human density, and {self.dataset.name} gives "
+                "none. Pass --sigma PX (usually one degree of visual angle), or put sigma or "
+                "pixels_per_degree in dataset.toml."
+            )
+        return self.sigma
+
+    def has_truth(self, stimulus: Stimulus) -> bool:
+        return self.dataset.fixations is None or stimulus.id in self.fixated
+
+    def of(self, stimulus: Stimulus, which: Array | None = None) -> ImageTruth:
+        """`which` picks some of the image's fixations, such as one observer's."""
+        everyone = self.fixated[stimulus.id][0] if self.fixated else None
+
+        def negatives() -> Any:
+            assert everyone is not None
+            return self._pool().negatives(self._counted(everyone, stimulus.shape), stimulus.shape)
+
+        if everyone is None or which is None:
+            points, density = everyone, lambda: self.density(stimulus)
+        else:
+            points = some = everyone[which]
+            density = lambda: self.blurred(some, stimulus.shape)  # noqa: E731
+        return ImageTruth(
+            self.protocol,
+            stimulus.shape,
+            points,
+            density,
+            negatives,
+            lambda: self.baseline().at_fixations(stimulus.id),
+        )
+
+    def density(self, stimulus: Stimulus) -> Array:
+        if self.computes_density:
+            return self.blurred(*self.fixated[stimulus.id])
+        density = self.dataset.read_density(stimulus)
+        assert self.dataset.densities is not None
+        with naming(self.dataset.densities[stimulus.id]):
+            density = make_prediction(density, None, Reading()).values
+        if not density.any():
+            kind = BenchError if self.fixated else EmptyDensityError
+            raise kind(f"{self.dataset.densities[stimulus.id]}: the density is all zeros")
+        return density
+
+    def blurred(self, points: Fixations, shape: Shape) -> Array:
+        sigma, mirror = self.require_sigma("A density"), self.protocol.mirrored_density
+        return blur_points(self._counted(points, shape), shape, sigma, mirror=mirror)
+
+    def baseline(self) -> CenterBiasBaseline:
+        def build() -> CenterBiasBaseline:
+            key = ("baseline", self.content_hash)
+            found = self._cache.get(key)
+            baseline = CenterBiasBaseline(self.fixated, tuple(found) if found else None)
+            if not found:
+                self._cache.put(key, [baseline.bandwidth, baseline.uniform_share])
+            return baseline
+
+        return self._once("baseline", build)
+
+    def mean_fixation_count(self) -> float:
+        """Infinite where only densities are known."""
+        return self.dataset.fixation_count / len(self.fixated) if self.fixated else math.inf
+
+    def _pool(self) -> FixationPool:
+        counted = ((self._counted(points, shape), shape) for points, shape in self.fixated.values())
+        return self._once("pool", lambda: FixationPool(counted))
+
+    def _counted(self, points: Fixations, shape: Shape) -> Fixations:
+        return points.distinct(shape) if self.protocol.distinct_points else points
+
+    def _once(self, name: str, build: Callable[[], _Part]) -> _Part:
+        with self._building:
+            if name not in self._shared:
+                self._shared[name] = build()
+            part: _Part = self._shared[name]
+            return part
