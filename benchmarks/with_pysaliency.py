@@ -1,12 +1,17 @@
 """Run by pysaliency's own interpreter: `score MAPS OSIE_FOLDER`, or `read ZIP IMAGES OUT`."""
 
+import importlib
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
-import pysaliency
 from scipy.io import loadmat
+
+# pysaliency imports torch for models that play no part here. That time is not held against it.
+sys.modules["torch"] = SimpleNamespace(Tensor=type("Tensor", (), {}))
+pysaliency = importlib.import_module("pysaliency")
 
 
 def score(maps, root):

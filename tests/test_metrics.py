@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 
 import saliency_bench as sb
 from saliency_bench import metrics
-from saliency_bench.metrics import transport
+from saliency_bench.metrics import location, transport
+from saliency_bench.metrics.prepared import EqualisedMap, PreparedMap
 from saliency_bench.metrics.ranks import Ranks
 from tests.support import blob
 
@@ -217,3 +218,14 @@ def test_ranks_equal_plain_counting(kind, weighted):
     counted = np.ones(len(values)) if weights is None else weights
     expected = [(values < levels[:, None]) @ counted, (values <= levels[:, None]) @ counted]
     np.testing.assert_array_equal(Ranks(values, weights).around(levels), expected)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_moved_thresholds_equal_a_map_of_mid_ranks(seed):
+    stream = np.random.RandomState(seed)
+    plane = np.maximum(stream.normal(seed % 3 - 1, 1, (20, 30)), 0).round([0, 1, 6][seed // 4])
+    plane, pixels = plane.astype(("f4", "f8")[seed % 2]), stream.choice(600, 40, replace=False)
+    ranked = PreparedMap(stats.rankdata(plane).reshape(plane.shape))
+    for negatives in (None, location.Negatives(stream.randint(600, size=200))):
+        ours = location.threshold_auc(EqualisedMap(PreparedMap(plane)), pixels, negatives)
+        assert ours == pytest.approx(location.threshold_auc(ranked, pixels, negatives), abs=1e-12)

@@ -8,13 +8,6 @@ from saliency_bench.core.arrays import Array
 from saliency_bench.imaging.blur import blur
 
 
-def equalised(plane: Array) -> Array:
-    """Each value replaced by its mid-rank, which keeps the order and spreads the thresholds."""
-    _, levels, counts = np.unique(plane, return_inverse=True, return_counts=True)
-    midranks: Array = (np.cumsum(counts) - counts / 2)[levels].reshape(plane.shape)
-    return midranks
-
-
 def expected_density(density: Array, sigma: float) -> Array:
     """The mean human density of fixations drawn from a density: the best map for CC and KL."""
     return blur(density, sigma, "zero")

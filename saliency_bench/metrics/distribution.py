@@ -11,7 +11,7 @@ from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.metrics.transport import transport_cost
 
 _EMD_CELL = 32
-_CHUNK = 32_768
+_CHUNK = 16_384
 
 
 def cc(saliency: PreparedMap, density: PreparedMap) -> float:
@@ -33,13 +33,15 @@ def sim(saliency: PreparedMap, density: PreparedMap, from_minimum: bool) -> floa
 
 def kl(saliency: PreparedMap, density: PreparedMap, epsilon: float) -> float:
     """The sum of Q ln(eps + Q / (P + eps)), with both totals taken out of the logarithm."""
+    import cv2  # Its logarithm is vectorised on every CPU, and NumPy's only with AVX-512.
+
     p, q = saliency.mass, density.mass
     ratio, weighted = q.total / p.total, 0.0
     for predicted, human, work in _chunks(p.values, q.values):
         np.add(predicted, epsilon * p.total, out=work)
         np.divide(human, work, out=work)
         work += epsilon * ratio
-        weighted += float(human @ np.log(work, out=work))
+        weighted += float(human @ cv2.log(work, work).ravel())
     return weighted / q.total - math.log(ratio)
 
 

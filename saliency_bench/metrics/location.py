@@ -68,9 +68,9 @@ def threshold_auc(
     """
     if saliency.constant:
         return 0.5
-    nudges = (-_TIE, _TIE) if saliency.low > 0 else (-_TIE,)
+    nudges = (-_TIE, _TIE) if saliency.starts_above_zero else (-_TIE,)
     thresholds = np.array([np.r_[1 - _TIE, _INNER_THRESHOLDS + nudge] for nudge in nudges])
-    levels = saliency.low + (saliency.high - saliency.low) * thresholds
+    levels = saliency.levels(thresholds)
     false_alarms = 1 - _NegativeRanks(saliency, negatives).shares_around(levels)[0]
     hits = 1 - np.sort(saliency.at(pixels)).searchsorted(levels) / len(pixels)
     return fmean(map(_area, false_alarms, hits))

@@ -29,6 +29,14 @@ class PreparedMap:
     def at(self, pixels: Array) -> Array:
         return self.values.ravel().take(pixels)
 
+    @property
+    def starts_above_zero(self) -> bool:
+        return self.low > 0
+
+    def levels(self, shares: Array) -> Array:
+        """The least values that reach these shares of the map's range."""
+        return self.low + (self.high - self.low) * shares
+
     @lazy
     def ranks(self) -> Ranks:
         return Ranks(self.values)
@@ -55,3 +63,23 @@ class PreparedMap:
         if not 1e-50 < span < 1e50:  # Squares would leave the range of doubles.
             flat = flat / span
         return Mass(flat, float(flat.sum()))
+
+
+class EqualisedMap(PreparedMap):
+    """To the thresholded AUCs, a map with each value replaced by its mid-rank.
+
+    The order is the same, so it is enough to move the thresholds.
+    """
+
+    starts_above_zero = True
+
+    def __init__(self, original: PreparedMap) -> None:
+        super().__init__(original.values)
+        self.ranks = original.ranks
+
+    def levels(self, shares: Array) -> Array:
+        lowest, highest = self.ranks.around(np.array([self.low, self.high])).mean(axis=0)
+        wanted = lowest + (highest - lowest) * shares
+        values = self.ranks.at_ranks(wanted.astype(np.intp)).astype(np.float64)
+        reached = self.ranks.around(values).mean(axis=0) >= wanted
+        return np.where(reached, values, np.nextafter(values, np.inf))

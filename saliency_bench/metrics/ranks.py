@@ -5,50 +5,55 @@ from PIL import Image
 
 from saliency_bench.core.arrays import Array
 
-_BINS = 16_384
-
 
 class Ranks:
-    """Counts how many of some (weighted) values lie below a level, without sorting them all.
-
-    A histogram settles every bin but the level's own. Small integers have a bin each.
-    """
+    """Counts how many of some (weighted) values lie below a level."""
 
     def __init__(self, values: Array, weights: Array | None = None) -> None:
-        self._values, self._weights = values.ravel(), weights
-        self._exact = values.dtype.kind == "u" and values.dtype.itemsize <= 2
-        if not self._exact:
-            self._low, self._high = float(values.min()), float(values.max())
-        self._bins = self._values if self._exact else self._bin_of(self._values)
-        self._counts = _histogram(self._bins, weights)
-        self._running = _running_total(self._counts)
-        self.total = float(self._running[-1])
+        values = values.ravel()
+        self._running: Array | None = None
+        self._lowest, self._ties = 0.0, 0
+        if values.dtype.kind == "u" and values.dtype.itemsize <= 2:
+            counts = _histogram(values, weights)
+            self._ordered, self._running = np.arange(len(counts)), _running_total(counts)
+        elif weights is not None:
+            order = np.argsort(values)
+            self._ordered, self._running = values[order], _running_total(weights[order])
+        else:
+            # The background of a sparse map need not be sorted.
+            self._lowest = float(values.min())
+            above = values > self._lowest
+            sparse = 4 * np.count_nonzero(above) < 3 * len(values)
+            self._ordered = values[above] if sparse else values.copy()
+            self._ordered.sort()
+            self._ties = len(values) - len(self._ordered)
+        self.total = float(len(values) if self._running is None else self._running[-1])
 
     def around(self, levels: Array) -> Array:
         """Two rows: how many lie below each level, and how many do not exceed it."""
-        if self._exact:
-            return self._running[_places(np.arange(len(self._counts)), levels)]
-        bins = self._bin_of(np.clip(levels.astype(np.float64), self._low, self._high))
-        unsettled = np.zeros(len(self._counts), np.bool_)
-        unsettled[bins] = True
-        members = np.flatnonzero(unsettled.take(self._bins))
-        settled_below: Array = _running_total(self._counts * ~unsettled)[bins]
-        values = self._values[members]
-        if self._weights is None:
-            return np.asarray(settled_below + _places(np.sort(values), levels))
-        order = np.argsort(values)
-        running = _running_total(self._weights[members][order])
-        return np.asarray(settled_below + running[_places(values[order], levels)])
+        places = _places(self._ordered, levels)
+        if self._running is not None:
+            return self._running[places]
+        exact = levels.astype(np.float64)
+        return np.asarray(
+            places + self._ties * np.stack([exact > self._lowest, exact >= self._lowest])
+        )
 
-    def _bin_of(self, values: Array) -> Array:
-        position = values.astype(np.float64)
-        position -= self._low
-        position *= _BINS / max(self._high - self._low, 1e-300)
-        return position.astype(np.intp)
+    def at_ranks(self, ranks: Array) -> Array:
+        """The values that so many others precede."""
+        if self._running is not None:
+            return self._ordered[self._running.searchsorted(ranks, "right") - 1]
+        above = self._ordered.take(ranks - self._ties, mode="clip")
+        return np.where(ranks < self._ties, self._lowest, above)
 
 
 def _places(ordered: Array, levels: Array) -> Array:
-    return np.stack([ordered.searchsorted(levels), ordered.searchsorted(levels, "right")])
+    if ordered.dtype != np.float32:
+        return np.stack([ordered.searchsorted(levels), ordered.searchsorted(levels, "right")])
+    # NumPy would widen the whole map to compare it with doubles.
+    near = levels.astype(np.float32)
+    left, right = ordered.searchsorted(near), ordered.searchsorted(near, "right")
+    return np.stack([np.where(near < levels, right, left), np.where(near > levels, left, right)])
 
 
 def _running_total(counts: Array) -> Array:

@@ -5,6 +5,7 @@ its own potentials then show to be worth using are added until there are none, w
 solution optimal for the full problem.
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,9 +14,12 @@ import numpy as np
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
 
-_DENSE_ARCS = 150_000
+_DENSE_ARCS = 25_000
 _ARCS_AT_ONCE = 60_000
-_ARCS_PER_CELL = 40
+_ARCS_PER_CELL = 22
+_CLOSE = 0.002
+"""Far above the rounding of single precision, so that no arc with a gain is overlooked."""
+_KEPT, _PRUNING_ROUNDS = 0.04, 4
 _FEASIBLE = 1e-9
 _MOST_PIVOTS = 10**9
 
@@ -51,17 +55,23 @@ def _solve(surplus: Array, *, exact: bool) -> tuple[float, _Side, Array]:
         return cost, sinks, v
 
     u, v = _first_potentials(surplus, sources, sinks)
-    arcs = _any_feasible_arcs(sources, sinks)
-    while len(more := _merged(arcs, _cheap_arcs(sources, sinks, u, v))) > len(arcs):
-        i, j = np.divmod(arcs := more, shape[1])
-        dy, dx = (sources.cells[:, axis][i] - sinks.cells[:, axis][j] for axis in (0, 1))
+    arcs = _merged(_any_feasible_arcs(sources, sinks), _promising_arcs(sources, sinks, u, v))
+    for rounds in itertools.count(1):
+        i, j, reduced = _reduced_costs(arcs, sources, sinks, u, v)
         # Costs less the potentials have the same optimum, and the solver finds it sooner.
-        reduced = np.sqrt(dy * dy + dx * dx) - u[i] - v[j]
         floor = reduced.min() - 1e-3
         _, du, dv = _simplex(sources, sinks, coo_array((reduced - floor, (i, j)), shape))
-        u, v = u + du + floor, v + dv
-        if not exact or (u - _best_reply(sources.cells, sinks.cells, v)).max() < _FEASIBLE:
+        u, v = u + du + floor + dv.mean(), v + dv - dv.mean()
+        if not exact:
             break
+        close = _arcs_below(_CLOSE, sources, sinks, u, v)
+        gains = close[_reduced_costs(close, sources, sinks, u, v)[2] < -_FEASIBLE]
+        if (arcs.take(arcs.searchsorted(gains), mode="clip") == gains).all():
+            break
+        # The solution's own arcs always stay. In later rounds all do, so this ends.
+        if rounds < _PRUNING_ROUNDS:
+            arcs = arcs[reduced - floor - du[i] - dv[j] < _KEPT]
+        arcs = _merged(arcs, close)
     return float(sources.mass @ u + sinks.mass @ v), sinks, v
 
 
@@ -86,33 +96,62 @@ def _first_potentials(surplus: Array, sources: _Side, sinks: _Side) -> tuple[Arr
 
 def _best_reply(cells: Array, others: Array, potentials: Array) -> Array:
     """The highest potentials that leave no arc to the other side with a negative reduced cost."""
-    return np.concatenate([block.min(axis=1) for block in _blocks(cells, others, potentials)])
+    blocks = _blocks(cells, others, potentials)
+    return np.concatenate([block.min(axis=1) for _, block in blocks], dtype=np.float64)
 
 
-def _cheap_arcs(sources: _Side, sinks: _Side, u: Array, v: Array) -> Array:
+def _promising_arcs(sources: _Side, sinks: _Side, u: Array, v: Array) -> Array:
     """Flat indices of the arcs with the lowest reduced costs, for each cell of both sides."""
-    to_sinks, to_sources = _cheapest(sources, sinks, v), _cheapest(sinks, sources, u)
-    outgoing = np.arange(len(u))[:, None] * len(v) + to_sinks
-    return np.asarray(
-        np.r_[outgoing.ravel(), (to_sources * len(v) + np.arange(len(v))[:, None]).ravel()]
+    i, j = _cheapest(sources, sinks, v)
+    back_j, back_i = _cheapest(sinks, sources, u)
+    return np.concatenate([i * len(v) + j, back_i * len(v) + back_j])
+
+
+def _cheapest(side: _Side, other: _Side, potentials: Array) -> tuple[Array, Array]:
+    # The cells of the smaller side have more partners each.
+    count = _ARCS_PER_CELL * max(1, len(potentials) / len(side.mass))
+    place = min(int(count), len(potentials)) - 1
+    found = [
+        rows.start * len(potentials)
+        + np.flatnonzero(block <= np.partition(block, place)[:, place, None])
+        for rows, block in _blocks(side.cells, other.cells, potentials)
+    ]
+    return np.divmod(np.concatenate(found), len(potentials))
+
+
+def _arcs_below(limit: float, sources: _Side, sinks: _Side, u: Array, v: Array) -> Array:
+    """Flat indices of the arcs whose reduced cost, in single precision, is below a limit."""
+    limits = (u + limit).astype(np.float32)[:, None]
+    return np.concatenate(
+        [
+            rows.start * len(v) + np.flatnonzero(block < limits[rows])
+            for rows, block in _blocks(sources.cells, sinks.cells, v)
+        ]
     )
 
 
-def _cheapest(side: _Side, other: _Side, potentials: Array) -> Array:
-    count = min(_ARCS_PER_CELL, len(potentials))
-    blocks = _blocks(side.cells, other.cells, potentials)
-    return np.concatenate([np.argpartition(b, count - 1)[:, :count].copy() for b in blocks])
+def _reduced_costs(
+    arcs: Array, sources: _Side, sinks: _Side, u: Array, v: Array
+) -> tuple[Array, Array, Array]:
+    i, j = np.divmod(arcs, len(v))
+    dy, dx = (sources.cells[:, axis][i] - sinks.cells[:, axis][j] for axis in (0, 1))
+    return i, j, np.sqrt(dy * dy + dx * dx) - u[i] - v[j]
 
 
-def _blocks(cells: Array, others: Array, potentials: Array) -> Iterator[Array]:
+def _blocks(cells: Array, others: Array, potentials: Array) -> Iterator[tuple[slice, Array]]:
     """Distances less the other side's potentials, a few rows at a time to bound the memory."""
-    from scipy.spatial.distance import cdist
-
+    # Squared distances as one product. Single precision holds them exactly below 2 ** 22.
+    depth = np.float32 if max(cells.max(), others.max()) < 1000 else np.float64
+    left = np.column_stack([cells, np.square(cells).sum(axis=1), np.ones(len(cells))]).astype(depth)
+    right = np.column_stack([-2 * others, np.ones(len(others)), np.square(others).sum(axis=1)]).T
+    right, potentials = right.astype(depth, order="C"), potentials.astype(depth)
     step = max(1, _ARCS_AT_ONCE // len(others))
     for start in range(0, len(cells), step):
-        block = cdist(cells[start : start + step], others)
+        rows = slice(start, start + step)
+        block = left[rows] @ right
+        np.sqrt(block, out=block)
         block -= potentials
-        yield block
+        yield rows, block
 
 
 def _any_feasible_arcs(sources: _Side, sinks: _Side) -> Array:

@@ -13,14 +13,16 @@ from saliency_bench.core.arrays import Array, Shape, shape_of
 from saliency_bench.core.progress import notice
 from saliency_bench.execution import Executor
 from saliency_bench.imaging.picture import Stimulus
-from saliency_bench.metrics.best_maps import best_for_sim, equalised, expected_density
+from saliency_bench.metrics.best_maps import best_for_sim, expected_density
 from saliency_bench.metrics.catalogue import Derived, ImageTruth, Metric
-from saliency_bench.metrics.prepared import PreparedMap
+from saliency_bench.metrics.prepared import EqualisedMap, PreparedMap
 from saliency_bench.prediction.predictor import Predictor
 from saliency_bench.prediction.reading import Prediction, resize_density
 from saliency_bench.scoring.row import Row, Scored, measure, oddities
 from saliency_bench.scoring.runner import predict_all
 from saliency_bench.scoring.truth import DatasetTruth
+
+_LARGEST_GROUP = 8
 
 
 class DensityRow(Row):
@@ -51,9 +53,10 @@ class DensityRow(Row):
                 f"sAUC needs the mean density of {predictor.label} over all {len(stimuli)} images."
             )
             shape = Counter(stimulus.shape for stimulus in stimuli).most_common(1)[0][0]
-            return sum(
-                predict_all(predictor, stimuli, partial(_at, shape), executor), np.zeros(shape)
-            )
+            # Workers send sums, since a full-size density for each image would keep them waiting.
+            group = min(_LARGEST_GROUP, 1 + len(stimuli) // 128)
+            sums = predict_all(predictor, stimuli, partial(_at, shape), executor, summed=group)
+            return sum(sums, np.zeros(shape))
 
         keys = [(predictor.key(stimulus), stimulus.content_hash) for stimulus in stimuli]
         key = ("mean density", keys) if all(known for known, _ in keys) else None
@@ -79,20 +82,23 @@ class DensityRow(Row):
     def _map_for(self, kind: Derived, known: dict[Derived, PreparedMap]) -> PreparedMap:
         if kind not in known:
             basis = self._map_for("expected" if kind == "sim" else "density", known)
-            known[kind] = PreparedMap(self._derive(kind, basis.values))
+            known[kind] = self._derive(kind, basis)
         return known[kind]
 
-    def _derive(self, kind: Derived, basis: Array) -> Array:
-        sigma = self._truth.sigma or 0.0
+    def _derive(self, kind: Derived, basis: PreparedMap) -> PreparedMap:
+        sigma, count = self._truth.sigma or 0.0, self._fixation_count
         if kind == "expected":
-            return expected_density(basis, sigma)
+            return PreparedMap(expected_density(basis.values, sigma))
         if kind == "sim":
-            count = self._fixation_count
-            return basis if math.isinf(count) else best_for_sim(basis, sigma, count)
+            return (
+                basis
+                if math.isinf(count)
+                else PreparedMap(best_for_sim(basis.values, sigma, count))
+            )
         if kind == "equalised":
-            return equalised(basis)
-        ratio = self._over_mean_of_others(basis)
-        return equalised(ratio) if self._truth.protocol.thresholded_sauc else ratio
+            return EqualisedMap(basis)
+        ratio = PreparedMap(self._over_mean_of_others(basis.values))
+        return EqualisedMap(ratio) if self._truth.protocol.thresholded_sauc else ratio
 
     def _over_mean_of_others(self, density: Array) -> Array:
         if self._total is None:

@@ -5,6 +5,9 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array
@@ -12,7 +15,6 @@ from saliency_bench.core.blame import CodeFailure
 from saliency_bench.core.errors import BenchError, abridged
 from saliency_bench.core.files import digest
 from saliency_bench.execution import Executor
-from saliency_bench.execution.threads import Outcome
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, ImageTruth
 from saliency_bench.prediction.predictor import Predictor
@@ -119,9 +121,7 @@ class _ScoreImage:
                 return None
             except BenchError as error:
                 problems.append(error)
-        if problems:
-            kind = CodeFailure if any(isinstance(p, CodeFailure) for p in problems) else BenchError
-            raise kind("\n  - ".join(map(str, problems)))
+        _raise_together(problems)
         return outcomes
 
     def _score(
@@ -135,7 +135,7 @@ class _ScoreImage:
         self.store.put(row, stimulus, scored)
         scored.from_cache = "prediction" if prediction.from_cache else None
         # Taken now, so that the gallery need not run the model again.
-        if self.thumbnails and not row.predictor.suits_processes:
+        if self.thumbnails and not row.predictor.repeats_cheaply:
             scored.thumbnail = gallery.thumbnail(prediction.values)
         return scored
 
@@ -143,18 +143,35 @@ class _ScoreImage:
 def predict_all(
     predictor: Predictor,
     stimuli: Sequence[Stimulus],
-    reduce: Callable[[Stimulus, Array], Outcome],
+    reduce: Callable[[Stimulus, Array], Any],
     executor: Executor,
-) -> Generator[Outcome, None, None]:
-    """What `reduce` makes of each image's prediction."""
+    *,
+    summed: int = 1,
+) -> Generator[Any, None, None]:
+    """What `reduce` makes of each image's prediction, or its sums over so many images."""
     if executor.cluster is None:
         predictor.prepare(stimuli)
     work, pixels = partial(_reduced, predictor, reduce), sum(math.prod(s.shape) for s in stimuli)
+    groups = [stimuli[first : first + summed] for first in range(0, len(stimuli), summed)]
     description = f"Predicting with {predictor.label}"
-    return executor.map(work, stimuli, description, pixels=pixels, failure=_FAILURE)
+    return executor.map(work, groups, description, pixels=pixels, failure=_FAILURE)
 
 
 def _reduced(
-    predictor: Predictor, reduce: Callable[[Stimulus, Array], Outcome], stimulus: Stimulus
-) -> Outcome:
-    return reduce(stimulus, predictor.prediction(stimulus).values)
+    predictor: Predictor, reduce: Callable[[Stimulus, Array], Any], group: Sequence[Stimulus]
+) -> Any:
+    total, problems = None, []
+    for stimulus in group:
+        try:
+            part = reduce(stimulus, predictor.prediction(stimulus).values)
+            total = part if total is None else np.add(total, part, dtype=np.float64)
+        except BenchError as error:
+            problems.append(error)
+    _raise_together(problems)
+    return total
+
+
+def _raise_together(problems: Sequence[BenchError]) -> None:
+    if problems:
+        kind = CodeFailure if any(isinstance(p, CodeFailure) for p in problems) else BenchError
+        raise kind("\n  - ".join(map(str, problems)))
