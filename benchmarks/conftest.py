@@ -13,6 +13,7 @@ import pytest
 
 import saliency_bench as sb
 from saliency_bench.core import settings
+from saliency_bench.datasets.mit import MIT1003
 from saliency_bench.datasets.osie import OSIE
 
 collect_ignore = ["with_pysaliency.py"]
@@ -44,6 +45,13 @@ def osie():
 
 
 @pytest.fixture(scope="session")
+def mit1003():
+    if not MIT1003.is_present(DATA_DIR):
+        pytest.skip("needs MIT1003: bench fetch mit1003")
+    return sb.load_dataset("mit1003", DATA_DIR)
+
+
+@pytest.fixture(scope="session")
 def pysaliency():
     python = os.environ.get("PYSALIENCY_PYTHON", "")
     if not Path(python).is_file():
@@ -63,8 +71,8 @@ def run(command, cache=None):
 
 def pytest_terminal_summary(terminalreporter, config):
     for result in config._benchmarksession.benchmarks:
-        if "peak_mb" in result.extra_info:
-            terminalreporter.line(f"{result.name}: peak memory {result.extra_info['peak_mb']} MB")
+        if result.extra_info:
+            terminalreporter.line(f"{result.name}: {result.extra_info}")
 
 
 @pytest.fixture

@@ -49,6 +49,31 @@ def test_700_maps(request, benchmark, command, maps, kind, tool):
     assert json.loads(run(ours)[0])["summary"][kind] == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.fixture(scope="module")
+def mit_maps(mit1003, tmp_path_factory):
+    """Itti-Koch's maps of the first 200 images."""
+    folder, model = tmp_path_factory.mktemp("mit"), sb.load_model("itti-koch")
+    for stimulus in mit1003.stimuli[:200]:
+        levels = np.rint(255 * model.predict(stimulus)).astype(np.uint8)
+        save_image(folder / f"{stimulus.id}.png", levels)
+    return folder
+
+
+@pytest.mark.benchmark(group="protocol mit, CPU time", timer=cpu_seconds)
+@pytest.mark.parametrize(
+    "words",
+    [
+        "score {maps} -d mit1003 --limit 200",
+        "score {maps} -d mit1003 --limit 10 --kind density --metric sauc",
+        "score {maps} -d mit1003 --limit 200 --convert --metric ig",
+        "run -m human-one -d osie --limit 100",
+    ],
+    ids=["many sizes", "sauc of a density", "convert", "human-one"],
+)
+def test_costly_ways_to_score(command, osie, mit_maps, words):
+    assert "protocol mit" in command([*BENCH, *words.format(maps=mit_maps).split(), "--jobs", 1])
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 @pytest.mark.parametrize("folders", [2, 8])
 def test_jobs(benchmark, command, maps, tmp_path, folders, jobs):

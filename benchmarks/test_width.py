@@ -84,3 +84,12 @@ def test_cat2000_sized_export(command, tmp_path):
     words = "export", "-m", "gaussian", "-d", "cat2000-test", "--data-dir", tmp_path
     assert "2000 maps" in command([*BENCH, *words, "--out", tmp_path / "a.zip"])
     (tmp_path / "a.zip").unlink()
+
+
+@pytest.mark.benchmark(group="predict --overlay on 48 megapixels")
+@pytest.mark.parametrize("name", ["gaussian", "iseel", "dino-readout"])
+def test_a_large_photograph(command, tmp_path, name):
+    blocks = np.random.RandomState(0).randint(0, 256, (60, 80, 3), np.uint8)
+    (tmp_path / "a.jpg").write_bytes(encoded(blocks.repeat(100, 0).repeat(100, 1), "JPEG"))
+    words = "predict", "-m", name, tmp_path / "a.jpg", "--overlay", "--out", tmp_path / "out"
+    assert "1 map" in command([*BENCH, *words])

@@ -28,9 +28,6 @@ from saliency_bench.scoring.metric_choice import possible_metrics, requested_met
 from saliency_bench.scoring.run import Run
 from saliency_bench.scoring.truth import DatasetTruth
 
-# A GPU waits while images are decoded, so it is fed by more threads than there may be cores.
-_FEWEST_GPU_JOBS = 8
-
 
 def evaluate(
     models: object,
@@ -78,8 +75,6 @@ def evaluate(
     runtime = Runtime.detect(
         device, precision, jobs, cache=cache, reuse=reuse, uses_torch=uses_torch
     )
-    if jobs is None and runtime.device != "cpu":
-        runtime = replace(runtime, jobs=max(runtime.jobs, _FEWEST_GPU_JOBS))
     with runtime:
         truth = DatasetTruth(load_with_ground_truth(dataset, data_dir), rules, sigma, runtime.cache)
         run = Run(truth, runtime, split, limit, convert, cluster, gallery, reports_cache=cache)

@@ -36,11 +36,10 @@ def needs_weights(*names):
 
 @cache
 def _on_hub(name):
-    from saliency_bench.models.backbone import hub_file
-    from saliency_bench.models.pins import PINS
+    from saliency_bench.models.pins import weight_file
 
     try:
-        return bool(hub_file(name if "/" in name else f"timm/{name}", PINS[name].revision))
+        return bool(weight_file(name))
     except Exception:
         return False
 

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +10,8 @@ from scipy import ndimage
 import saliency_bench as sb
 from saliency_bench.imaging.blur import blur, blur_at_points, blur_points
 from saliency_bench.imaging.picture import Picture
-from saliency_bench.imaging.resize import resize, same_aspect
+from saliency_bench.imaging.resize import resize, resize_matrix, resize_rgb, same_aspect
+from saliency_bench.imaging.write import encode_map, overlay
 from saliency_bench.models.edn.resampling import spline_resample
 from tests.support import save_image
 
@@ -83,6 +86,7 @@ def test_arrays_of_any_layout_give_the_same_pixels():
         Picture(pixels / 64 - 2)
 
 
+@pytest.mark.filterwarnings("ignore:Image size")
 def test_an_image_over_the_limit_is_refused(tmp_path):
     path = save_image(tmp_path / "huge.png", Image.new("1", (10_100, 10_000)))
     with pytest.raises(sb.BenchError, match=r"huge.png.*100 megapixels"):
@@ -98,3 +102,25 @@ def test_the_blur_at_points_across_several_tiles(count):
     expected, points = ndimage.gaussian_filter(counts, 7, mode="reflect"), sb.Fixations(x, y)
     np.testing.assert_allclose(blur_points(points, shape, 7, mirror=True), expected, atol=1e-14)
     np.testing.assert_allclose(blur_at_points(points, shape, 7), expected[y, x], atol=1e-14)
+
+
+@pytest.mark.parametrize("shape", [(37, 53), (11, 90), (80, 20)])
+def test_a_photograph_is_resized_alike_from_bytes_and_by_matrices(shape):
+    pixels = np.random.RandomState(0).randint(0, 256, (37, 53, 3), np.uint8)
+    planes = np.moveaxis(pixels, -1, 0) / 255
+    down, across = resize_matrix(37, shape[0], "bicubic"), resize_matrix(53, shape[1], "bicubic")
+    for ours in (resize_rgb(pixels, shape), down @ planes @ across.T):
+        np.testing.assert_allclose(ours, resize(planes, shape), atol=1e-5)
+
+
+def test_files_of_a_large_map_take_little_more_memory_than_the_map():
+    plane, pixels = (
+        np.random.RandomState(0).rand(1500, 2000).astype("f4"),
+        np.zeros((1500, 2000, 3), "u1"),
+    )
+    overlay(pixels[:2], plane[:2])  # Imports.
+    tracemalloc.start()
+    overlay(pixels, plane), encode_map(plane, "jpg")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * plane.nbytes

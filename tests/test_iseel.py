@@ -3,8 +3,8 @@ import pytest
 
 import saliency_bench as sb
 from saliency_bench.imaging.read import read_map
-from saliency_bench.models.backbone import Backbone
 from saliency_bench.models.iseel import GRID, Iseel
+from saliency_bench.models.iseel.int8 import Int8Pyramid
 from saliency_bench.models.pins import DINOV2_SMALL, VGG16
 from tests.support import ROOT, correlation, needs_weights, shared
 
@@ -50,12 +50,14 @@ def test_the_ensemble_by_hand(parameters, ratio):
     assert saliency[9, 20] / saliency[9, 3] == pytest.approx(ratio, abs=1e-6)
 
 
-def test_tuning_runs_the_backbone_once_for_each_image_and_scale(study, monkeypatch):
+def test_tuning_runs_the_backbone_once_for_each_image(study, monkeypatch):
     needs_weights(VGG16)
-    passes, features = [], Backbone.features
-    monkeypatch.setattr(Backbone, "features", lambda *a, **k: passes.append(1) or features(*a, **k))
+    passes, features = [], Int8Pyramid.__call__
+    monkeypatch.setattr(
+        Int8Pyramid, "__call__", lambda *a, **k: passes.append(1) or features(*a, **k)
+    )
     tuned = sb.tune("iseel", study.folder, parameters=SMALL, trials=6, holdout=3)
-    assert len(passes) == 6 * 2
+    assert len(passes) == 6
     assert sb.load_model(tuned.path).predict(np.zeros((40, 60, 3), np.uint8)).shape == (40, 60)
 
 

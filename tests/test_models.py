@@ -1,7 +1,5 @@
 """The contract for every registered model, and agreement with the original programs."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -137,34 +135,3 @@ def test_every_model_and_dataset_has_a_card():
     for kind in ("models", "datasets"):
         cards = {path.stem for path in Path(ROOT, kind).glob("*.md")}
         assert set(entry_points(kind)) - cards <= {"edn-2014", "cat2000-test"}
-
-
-def test_waiting_images_are_batched_by_size():
-    import torch
-
-    from saliency_bench.models.batching import Batched
-
-    sizes, everyone_waits = [], threading.Event()
-
-    def forward(batch):
-        everyone_waits.wait(10)
-        sizes.append(len(batch))
-        return batch * 2
-
-    batched = Batched(forward, gather=True)
-    images = [torch.full((3 + number % 2,), float(number)) for number in range(7)]
-    with ThreadPoolExecutor(7) as pool:
-        outputs = pool.map(batched, images)
-        threading.Timer(0.5, everyone_waits.set).start()
-        assert all(
-            torch.equal(output, image * 2) for output, image in zip(outputs, images, strict=True)
-        )
-    assert sum(sizes) == 7
-    assert len(sizes) <= 3
-
-
-def test_a_missing_device_is_named(bench):
-    assert (
-        "no 'cuda:99' device"
-        in bench("run", "-m", "edn", "-d", "demo", "--device", "cuda:99", code=2).err
-    )

@@ -8,7 +8,7 @@ from typer import Option
 
 from saliency_bench.core.errors import BenchError
 
-_MODEL_HELP = "A name, a .toml parameter file, a fitted folder or file.py:Name."
+_MODEL_HELP = "A name, a .toml parameter file, a fitted folder, file.onnx or file.py:Name."
 
 Model = Annotated[list[str], Option("--model", "-m", help=_MODEL_HELP)]
 Models = Annotated[list[str], Option("--model", "-m", help=f"{_MODEL_HELP} Repeatable.")]
@@ -34,7 +34,9 @@ Settings = Annotated[
     Option("--set", metavar="KEY=VALUE", help="A model parameter; LABEL.KEY picks the model."),
 ]
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
-Precision = Annotated[str, Option(help="Of pretrained backbones: auto, float32 or bfloat16.")]
+Precision = Annotated[
+    str, Option(help="Of pretrained backbones: auto (the same on every CPU), float32 or bfloat16.")
+]
 DataDir = Annotated[Path | None, Option(help="Holds the datasets. Default: $SALIENCY_BENCH_DATA.")]
 Kind = Annotated[
     Literal["map", "density", "log-density"] | None,

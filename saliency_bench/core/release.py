@@ -7,7 +7,7 @@ from pathlib import Path
 
 _LIBRARIES = (
     *("numpy", "scipy", "pillow", "pot", "opencv-python-headless", "scikit-image", "scikit-learn"),
-    *("torch", "timm", "transformers"),
+    *("onnxruntime", "torch", "timm", "transformers"),
 )
 
 

@@ -45,7 +45,7 @@ def cache_limit_bytes() -> int:
 
 
 def available_cores() -> int:
-    # Schedulers such as Slurm grant a subset of the machine through the affinity mask.
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Within a container's quota, and within what a scheduler such as Slurm grants."""
+    from loky import cpu_count
+
+    return int(cpu_count())

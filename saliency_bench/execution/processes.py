@@ -13,10 +13,11 @@ from typing import Any
 
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.startup import prepare_process
+from saliency_bench.execution.relay import Address, answering_workers, set_parent
 from saliency_bench.execution.threads import Item, Outcome, in_order, one_core_per_call
 
 _BATCH = 4
-_FEWEST_ITEMS_EACH = 8
+_FEWEST_ITEMS_EACH = 4
 
 _work: Callable[[Any], Any]
 
@@ -29,35 +30,37 @@ def process_map(
     import loky
 
     jobs = max(1, min(jobs, len(items) // _FEWEST_ITEMS_EACH))
-    # In a file, since a large argument would make each worker's start wait for the one before.
-    folder = tempfile.TemporaryDirectory(prefix="saliency-bench-")
-    parcel = Path(folder.name, "work")
-    parcel.write_bytes(cloudpickle.dumps(work))
-    pool = loky.ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(os.getpid(), parcel))
+    with tempfile.TemporaryDirectory(prefix="saliency-bench-") as folder, answering_workers() as us:
+        # In a file, since a large argument would make each worker's start wait for the one before.
+        parcel = Path(folder, "work")
+        parcel.write_bytes(cloudpickle.dumps(work))
+        pool = loky.ProcessPoolExecutor(
+            jobs, initializer=_start_worker, initargs=(os.getpid(), us, parcel)
+        )
 
-    def submit(first: int) -> Callable[[], list[Outcome]]:
-        wait: Callable[[], list[Outcome]] = pool.submit(_run, items[first : first + _BATCH]).result
-        return wait
+        def submit(first: int) -> Callable[[], list[Outcome]]:
+            batch = items[first : first + _BATCH]
+            wait: Callable[[], list[Outcome]] = pool.submit(_run, batch).result
+            return wait
 
-    try:
-        batches = in_order(submit, range(0, len(items), _BATCH), 4 * jobs)
-        yield from chain.from_iterable(batches)
-    except loky.BrokenProcessPool:
-        raise BenchError(
-            "A worker process died, perhaps for lack of memory. The finished images are cached; "
-            "run the command again, with fewer --jobs."
-        ) from None
-    finally:
-        pool.shutdown(kill_workers=True)
-        folder.cleanup()
+        try:
+            yield from chain.from_iterable(in_order(submit, range(0, len(items), _BATCH), 4 * jobs))
+        except loky.BrokenProcessPool:
+            raise BenchError(
+                "A worker process died, perhaps for lack of memory. The finished images are "
+                "cached; run the command again, with fewer --jobs."
+            ) from None
+        finally:
+            pool.shutdown(kill_workers=True)
 
 
-def _start_worker(parent: int, parcel: Path) -> None:
+def _start_worker(parent: int, address: Address, parcel: Path) -> None:
     global _work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
     if os.name == "posix":
         threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     prepare_process()
+    set_parent(address)
     _work = pickle.loads(parcel.read_bytes())
     one_core_per_call(include_torch=False)
 

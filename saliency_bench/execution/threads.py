@@ -1,6 +1,7 @@
 """Work on many items at once, in order and in bounded memory."""
 
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,7 +9,10 @@ from contextlib import ExitStack
 from functools import cache
 from typing import TypeVar
 
-WORKER_NAME = "saliency-bench"
+from saliency_bench.core import settings
+
+WORKER_NAME = "saliency-bench-job"
+_one_core = threading.Event()
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -61,6 +65,10 @@ def _keep_freed_memory() -> None:
     bytes(31 << 20)
 
 
+def cores_per_call() -> int:
+    return 1 if _one_core.is_set() else settings.available_cores()
+
+
 def one_core_per_call(*, include_torch: bool) -> ExitStack:
     """Until the returned context ends. Unsplit sums do not depend on the number of jobs."""
     from threadpoolctl import threadpool_limits
@@ -70,5 +78,8 @@ def one_core_per_call(*, include_torch: bool) -> ExitStack:
     if include_torch and (torch := sys.modules.get("torch")):
         undo.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
+    if include_torch and not _one_core.is_set():
+        _one_core.set()
+        undo.callback(_one_core.clear)
     undo.enter_context(threadpool_limits(1, user_api="blas"))
     return undo

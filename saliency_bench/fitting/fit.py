@@ -79,10 +79,10 @@ def fitted_on(
 ) -> ModelSpec:
     """The model fitted on some images, for this run. The cache keeps it, so a job can resume."""
     model, cache = _trainable(spec), runtime.cache
-    start = model.starting_point()
+    start, runtime = model.starting_point(), model.settled(runtime)
     key = spec.cache_key(
         runtime,
-        ("fit", model.fit_settings(), start and start.weight_hashes()),
+        ("fit", model.fit_settings(), start and start.weight_hashes(), model.backbone_hashes()),
         runtime.facts(model.uses_torch, model.uses_backbone),
         (truth.dataset.name, truth.dataset.simulated, truth.content_hash, truth.sigma, part),
         [stimulus.id for stimulus in stimuli],
@@ -104,7 +104,7 @@ def _learn(
     part: str | None,
 ) -> tuple[dict[str, Any], bytes]:
     """The record and the weight file."""
-    model, dataset = _trainable(spec), truth.dataset
+    model, dataset, runtime = _trainable(spec), truth.dataset, spec.model.settled(runtime)
     # A fit does not depend on the protocol that it is later scored under.
     truth = (
         truth if truth.protocol == MIT else DatasetTruth(dataset, MIT, truth.sigma, runtime.cache)

@@ -50,7 +50,7 @@ class FoldPredictor(Predictor):
         first = self.models[0]
         super().__init__(spec.label, first.output)
         self.suits_processes, self.thread_safe = first.suits_processes, first.thread_safe
-        self.worker_setup = first.worker_setup
+        self.worker_setup, self.repeats_cheaply = first.worker_setup, first.repeats_cheaply
         self.notes = [*first.notes, f"cross-validated in {count} folds"]
 
     def share_of(self, model: ModelPredictor, stimuli: Sequence[Stimulus]) -> list[Stimulus]:

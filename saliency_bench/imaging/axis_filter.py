@@ -42,15 +42,24 @@ class AxisFilter:
             )
             self._blocks.append((outputs, slice(first, first + width), by_depth))
 
-    def down(self, planes: Array) -> Array:
+    def down(self, planes: Array, *, single: bool = False) -> Array:
         """Apply along the columns of (..., H, W), changing H."""
-        planes = _floating(planes)
-        result = np.empty((*planes.shape[:-2], self.size, planes.shape[-1]), planes.dtype)
+        depth = np.dtype(np.float32 if single or planes.dtype == np.float32 else np.float64)
+        result = np.empty((*planes.shape[:-2], self.size, planes.shape[-1]), depth)
         for outputs, inputs, matrix in self._blocks:
-            np.matmul(
-                matrix[planes.dtype.char], planes[..., inputs, :], out=result[..., outputs, :]
-            )
+            # Converted block by block, so that a large image of bytes is never held as floats.
+            block = planes[..., inputs, :]
+            if block.dtype != depth or block.strides[-1] != depth.itemsize:
+                block = block.astype(depth, order="C")
+            np.matmul(matrix[depth.char], block, out=result[..., outputs, :])
         return result
+
+    def matrix(self, length: int) -> Array:
+        """As one dense array of outputs x inputs, in single precision."""
+        dense = np.zeros((self.size, length), np.float32)
+        for outputs, inputs, matrix in self._blocks:
+            dense[outputs, inputs] = matrix["f"]
+        return dense
 
     def across(self, planes: Array) -> Array:
         """Apply along the rows of (..., H, W), changing W."""

@@ -14,7 +14,7 @@ import numpy as np
 from saliency_bench.core.arrays import Array
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.planes import mix
-from saliency_bench.imaging.resize import resize
+from saliency_bench.imaging.resize import resize, resize_rgb
 
 _LUMA_SIDE, _CHROMA_SIDE, _PROJECTIONS = 32, 8, 192
 _YCBCR = np.array([[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]])
@@ -64,8 +64,7 @@ def _decoded(fingerprints: Sequence[str]) -> tuple[Array, Array, Array, Array]:
 
 def _fingerprint(pixels: Array) -> str:
     sides = _LUMA_SIDE, _LUMA_SIDE
-    channels = [resize(pixels[..., n].astype(np.float32), sides, "bilinear") for n in range(3)]
-    luma, *colours = mix(_YCBCR, np.stack(channels) - 128)
+    luma, *colours = mix(_YCBCR, 255 * resize_rgb(pixels, sides, "bilinear") - 128)
     chroma = resize(np.stack(colours), (_CHROMA_SIDE, _CHROMA_SIDE), "bilinear")
     thumbnail = np.r_[luma.ravel() / _LUMA_SIDE, chroma.ravel() * (_CHROMA_WEIGHT / _CHROMA_SIDE)]
     steps = np.diff(pixels[::4, :, 1].astype(np.float32), append=pixels[::4, -1:, 1])

@@ -19,7 +19,8 @@ def unit(values: Array) -> Array:
     low, high = values.min(), values.max()
     if high - low <= 16 * np.finfo(values.dtype).eps * max(abs(low), abs(high)):
         return np.zeros_like(values)
-    stretched: Array = (values - low) / (high - low)
+    stretched: Array = values - low
+    stretched /= high - low
     return stretched
 
 

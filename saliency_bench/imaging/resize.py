@@ -9,6 +9,7 @@ import numpy as np
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.axis_filter import AxisFilter, separable
+from saliency_bench.imaging.planes import rgb_planes
 
 Kernel = Literal["bicubic", "bilinear"]
 
@@ -44,6 +45,23 @@ def resize(
         _resampler(height, shape[0], kernel, scale or shape[0] / height),
         _resampler(width, shape[1], kernel, scale or shape[1] / width),
     )
+
+
+def resize_rgb(pixels: Array, shape: Shape, kernel: Kernel = "bicubic") -> Array:
+    """H x W x 3 bytes as three planes from 0 to 1, in memory that suits the smaller size."""
+    height, width = pixels.shape[:2]
+    if (height, width) == shape:
+        return rgb_planes(pixels)
+    vertical = _resampler(height, shape[0], kernel, shape[0] / height)
+    rows = vertical.down(pixels.reshape(height, -1), single=True).reshape(shape[0], width, 3)
+    planes = _resampler(width, shape[1], kernel, shape[1] / width).across(np.moveaxis(rows, -1, 0))
+    planes /= np.float32(255)
+    return planes
+
+
+def resize_matrix(length: int, size: int, kernel: Kernel) -> Array:
+    """What `resize` multiplies one axis by, for a GPU to do the same."""
+    return _resampler(length, size, kernel, size / length).matrix(length)
 
 
 def scaled_shape(shape: Shape, factor: float) -> Shape:

@@ -1,7 +1,7 @@
 """What a model is: frozen, validated parameters and a way to predict with them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -54,6 +54,10 @@ class Model(BaseModel):
     uses_torch: ClassVar[bool] = False
     uses_backbone: ClassVar[bool] = False
     """Its numbers depend on the runtime's precision."""
+    feeds_device: ClassVar[bool] = False
+    """All its torch code is in `DeviceNetwork`s, so the rest can run in worker processes."""
+    squashes: ClassVar[bool] = False
+    """It looks at every image in one shape, so its maps are to be stretched back."""
     cache_responses: ClassVar[bool] = True
     render_parameters: ClassVar[frozenset[str]] = frozenset()
     """Those that only `render` reads. Changing them reuses cached responses."""
@@ -74,6 +78,16 @@ class Model(BaseModel):
     def render(self, response: Array, shape: Shape) -> object:
         """The cheap step from a response to a map."""
         return response
+
+    def default_precision(self, device: str) -> str:
+        """What `--precision auto` means for it, whatever the processor."""
+        return "float32"
+
+    def settled(self, runtime: Runtime) -> Runtime:
+        """The runtime with this model's precision in place of `auto`."""
+        if runtime.precision != "auto":
+            return runtime
+        return replace(runtime, precision=self.default_precision(runtime.device))
 
     def training(self) -> Training | None:
         return None

@@ -1,42 +1,134 @@
-"""Gathers the images of concurrent threads into batches for a GPU."""
+"""Torch networks as functions of one image's arrays, on a CPU or on a GPU.
 
+On a CPU, each job calls the network itself. A GPU belongs to one thread, which takes all waiting
+images of one size as a batch, from this process and from its workers; those never import torch.
+"""
+
+import pkgutil
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
 
-import torch
+from saliency_bench.core.arrays import Array
+from saliency_bench.core.errors import BenchError
+from saliency_bench.execution.relay import in_parent, is_worker
+from saliency_bench.models.runtime import Runtime
 
-_LARGEST_BATCH = 16
+_Value = TypeVar("_Value")
+_LARGEST_BATCH, _LARGEST_BATCH_BYTES = 16, 50_000_000
+_OWNER_NAME = "saliency-bench-device"
+
+_owner = ThreadPoolExecutor(1, _OWNER_NAME)
+_building = threading.Lock()
+_built: "weakref.WeakValueDictionary[_Recipe, _Batcher]" = weakref.WeakValueDictionary()
 
 
-class Batched:
-    """Calls `forward` on one image. While the device is busy, other threads decode and queue
-    theirs, and the next call takes all that have the same size.
+class _Recipe(NamedTuple):
+    builder: str
+    arguments: tuple[Hashable, ...]
+    device: str
+    precision: str
 
-    On a CPU each thread has its own core, and calls go straight through.
+
+class DeviceNetwork:
+    """`builder` names, as `module:Class`, a class that takes a runtime and the arguments.
+
+    An instance of it maps a batch, as a tensor on the device, to a sequence of such tensors.
     """
 
-    def __init__(self, forward: Callable[[torch.Tensor], torch.Tensor], *, gather: bool) -> None:
-        self._forward = forward
-        self._gather = gather
-        self._device_lock = threading.Lock()
-        self._queue: dict[Future[torch.Tensor], torch.Tensor] = {}
+    def __init__(self, builder: str, runtime: Runtime, *arguments: Hashable) -> None:
+        self._recipe = _Recipe(builder, arguments, runtime.device, runtime.precision)
+        self._held = None if is_worker() and runtime.device != "cpu" else _batcher(self._recipe)
 
-    def __call__(self, image: torch.Tensor) -> torch.Tensor:
-        if not self._gather:
-            return self._run([image])[0]
-        own: Future[torch.Tensor] = Future()
-        self._queue[own] = image
-        with self._device_lock:
-            if not own.done():
-                queued = self._queue.copy()
-                alike = [f for f in queued if f is not own and queued[f].shape == image.shape]
-                self._serve([own, *alike][:_LARGEST_BATCH])
+    def __call__(self, values: Array) -> list[Array]:
+        return self._held.run(values) if self._held else in_parent(_run, self._recipe, values)
+
+
+def on_device_thread(device: str, function: Callable[..., _Value], *arguments: object) -> _Value:
+    """Apple's MPS aborts if several threads use it."""
+    if device == "cpu" or _is_owner():
+        return function(*arguments)
+    return _owner.submit(_in_full_precision, function, *arguments).result()
+
+
+def check_device(device: str) -> None:
+    import torch
+
+    kind, _, index = device.partition(":")
+    missing = (kind == "cuda" and torch.cuda.device_count() <= int(index or 0)) or (
+        kind == "mps" and not torch.backends.mps.is_available()
+    )
+    if missing:
+        raise BenchError(f"torch finds no '{device}' device here; use --device cpu.")
+
+
+def _is_owner() -> bool:
+    return threading.current_thread().name.startswith(_OWNER_NAME)
+
+
+def _in_full_precision(function: Callable[..., _Value], *arguments: object) -> _Value:
+    """On CUDA, torch would otherwise round float32 to TF32's ten bits in convolutions."""
+    import torch
+
+    backends: Any = torch.backends
+    switches = backends.cudnn.conv, backends.cuda.matmul
+    before = [switch.fp32_precision for switch in switches]
+    try:
+        for switch in switches:
+            switch.fp32_precision = "ieee"
+        return function(*arguments)
+    finally:
+        for switch, setting in zip(switches, before, strict=True):
+            switch.fp32_precision = setting
+
+
+def _run(recipe: _Recipe, values: Array) -> list[Array]:
+    return _batcher(recipe).run(values)
+
+
+def _batcher(recipe: _Recipe) -> "_Batcher":
+    return _built.get(recipe) or on_device_thread(recipe.device, _build, recipe)
+
+
+def _build(recipe: _Recipe) -> "_Batcher":
+    with _building:
+        if (batcher := _built.get(recipe)) is None:
+            check_device(recipe.device)
+            runtime = Runtime(recipe.device, recipe.precision)
+            forward = pkgutil.resolve_name(recipe.builder)(runtime, *recipe.arguments)
+            batcher = _built[recipe] = _Batcher(forward, recipe.device)
+        return batcher
+
+
+class _Batcher:
+    def __init__(self, forward: Callable[[Any], Sequence[Any]], device: str) -> None:
+        self._forward, self._device = forward, device
+        self._waiting: dict[Future[list[Array]], Array] = {}
+
+    def run(self, values: Array) -> list[Array]:
+        if self._device == "cpu":
+            return self._compute([values])[0]
+        own: Future[list[Array]] = Future()
+        self._waiting[own] = values
+        if _is_owner():
+            self._serve(own)
+        else:  # Not waited for, since an earlier batch may take this image along.
+            _owner.submit(self._serve, own)
         return own.result()
 
-    def _serve(self, batch: list[Future[torch.Tensor]]) -> None:
+    def _serve(self, first: Future[list[Array]]) -> None:
+        """With the others of its size that have come while the device was busy."""
+        if first.done():
+            return
+        waiting = self._waiting.copy()
+        alike = [f for f in waiting if f is not first and waiting[f].shape == waiting[first].shape]
+        room = min(_LARGEST_BATCH, _LARGEST_BATCH_BYTES // waiting[first].nbytes)
+        batch = [first, *alike][: max(1, room)]
         try:
-            outputs = self._run([self._queue.pop(future) for future in batch])
+            inputs = [self._waiting.pop(future) for future in batch]
+            outputs = _in_full_precision(self._compute, inputs)
         except Exception as error:
             for future in batch:
                 future.set_exception(error)
@@ -44,6 +136,10 @@ class Batched:
             for future, output in zip(batch, outputs, strict=True):
                 future.set_result(output)
 
-    def _run(self, images: list[torch.Tensor]) -> torch.Tensor:
+    def _compute(self, inputs: list[Array]) -> list[list[Array]]:
+        import torch
+
         with torch.inference_mode():
-            return self._forward(torch.stack(images)).float().cpu()
+            batch = torch.stack([torch.from_numpy(one).to(self._device) for one in inputs])
+            outputs = [output.cpu().numpy() for output in self._forward(batch)]
+        return [[output[index] for output in outputs] for index in range(len(inputs))]

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-from saliency_bench.core.arrays import Array, shape_of
+from saliency_bench.core.arrays import Array
 from saliency_bench.imaging.planes import unit
 from saliency_bench.imaging.resize import resize, scaled_shape
 
@@ -27,10 +27,11 @@ def gist(pixels: Array) -> Array:
 
 
 def _central_square(pixels: Array) -> Array:
-    grey = pixels @ np.full(3, 1 / 3)
-    shape = shape_of(grey)
+    shape = pixels.shape[0], pixels.shape[1]
     scaled = scaled_shape(shape, _SIDE / min(shape))
     top, left = ((side - _SIDE) // 2 for side in scaled)
+    # Three times the mean; the scale is lost later.
+    grey = pixels[..., 0].astype(np.uint16) + pixels[..., 1] + pixels[..., 2]
     return resize(grey, scaled, "bilinear")[top : top + _SIDE, left : left + _SIDE]
 
 

@@ -1,6 +1,12 @@
-"""The pretrained networks that we know by name. Any other timm name works too."""
+"""The pretrained networks that we know by name, and their files. Any other timm name works too."""
 
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
+
+from saliency_bench.core.errors import BenchError
+from saliency_bench.core.files import file_digest
+from saliency_bench.core.progress import notice
 
 VGG16 = "vgg16.tv_in1k"
 DINOV2_SMALL = "vit_small_patch14_dinov2.lvd142m"
@@ -30,4 +36,47 @@ PINS = {
 
 
 def backbone_hashes(*names: str) -> dict[str, str]:
-    return {name: PINS[name].sha256 if name in PINS else "unpinned" for name in names}
+    return {n: PINS[n].sha256 if n in PINS else _weights(n)[1] for n in names}
+
+
+def weight_file(name: str) -> Path:
+    """From huggingface.co or its local cache. A pinned one is checked against its hash."""
+    return _weights(name)[0]
+
+
+def hub_file(repository: str, revision: str, name: str) -> Path:
+    """With no request if it is already here."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(repository, name, revision=revision)
+    if isinstance(cached, str):
+        return Path(cached)
+    notice(f"Downloading {repository} from huggingface.co (once)")
+    try:
+        return Path(str(hf_hub_download(repository, name, revision=revision)))
+    except Exception as error:
+        raise BenchError(f"Could not download {name} of {repository}: {error}") from None
+
+
+@cache
+def _weights(name: str) -> tuple[Path, str]:
+    if name in PINS:
+        repository = name if "/" in name else f"timm/{name}"
+        path = hub_file(repository, PINS[name].revision, "model.safetensors")
+    else:
+        import timm
+
+        config = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
+        if config is None or not config.hf_hub_id:
+            raise BenchError(f"timm has no pretrained backbone called '{name}'.")
+        file = (config.hf_hub_filename or "model").replace("_pytorch_model.bin", "_model")
+        path = hub_file(
+            config.hf_hub_id, "main", f"{file.removesuffix('.safetensors')}.safetensors"
+        )
+    found = file_digest(path)
+    if name in PINS and found != PINS[name].sha256:
+        raise BenchError(
+            f"The weights of {name} have the SHA-256 {found}, not {PINS[name].sha256}. Delete "
+            f"{path.resolve()}, and they are downloaded again."
+        )
+    return path, found

@@ -12,6 +12,7 @@ from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.imaging.planes import rgb_planes
 from saliency_bench.models.base import Model
+from saliency_bench.models.device import check_device
 from saliency_bench.models.runtime import Runtime
 
 _DECLARATIONS = ("output", "trained_on")
@@ -108,7 +109,7 @@ def _module_predictor(module: Any, runtime: Runtime) -> Callable[[Array], object
 
     import torch
 
-    runtime.check_device()
+    check_device(runtime.device)
     # A copy, so that evaluating in the middle of training leaves the caller's module as it was.
     network = copy.deepcopy(module).to(runtime.device).eval()
     dtype = next((p.dtype for p in network.parameters()), torch.float32)

@@ -16,6 +16,8 @@ from saliency_bench.execution import Executor
 from saliency_bench.execution.threads import Item, Outcome
 
 _DEVICES = ("auto", "cpu", "cuda", "mps")
+# Jobs spend much of their time waiting for a GPU, so it takes this many to fill its batches.
+_FEWEST_GPU_JOBS = 8
 _PRECISIONS = ("auto", "float32", "bfloat16")
 
 
@@ -23,7 +25,7 @@ _PRECISIONS = ("auto", "float32", "bfloat16")
 class Runtime:
     device: str = "cpu"
     precision: str = "float32"
-    """Of pretrained backbones."""
+    """Of pretrained backbones. A model that is loaded or fitted never sees `auto`."""
     jobs: int = 1
     cache: Cache = field(default_factory=Cache)
     searching: bool = False
@@ -52,12 +54,11 @@ class Runtime:
             raise BenchError(f"--jobs must be at least 1, not {jobs}.")
         if device == "auto":
             device = _best_device() if uses_torch else "cpu"
-        if precision == "auto":
-            precision = "bfloat16" if device == "cpu" and _cpu_has_bfloat16() else "float32"
         if reuse and not cache:
             raise BenchError("--reuse takes predictions from the cache, so not with --no-cache.")
         store = Cache.default() if cache else Cache()
-        return cls(device, precision, jobs or settings.available_cores(), store, reuse=reuse)
+        jobs = jobs or max(settings.available_cores(), 1 if device == "cpu" else _FEWEST_GPU_JOBS)
+        return cls(device, precision, jobs, store, reuse=reuse)
 
     def __enter__(self) -> Self:
         return self
@@ -87,16 +88,6 @@ class Runtime:
         """Run `work` on all cores, with a progress bar, and yield the outcomes in order."""
         return Executor(self.jobs).map(work, items, description)
 
-    def check_device(self) -> None:
-        import torch
-
-        kind, _, index = self.device.partition(":")
-        missing = (kind == "cuda" and torch.cuda.device_count() <= int(index or 0)) or (
-            kind == "mps" and not torch.backends.mps.is_available()
-        )
-        if missing:
-            raise BenchError(f"torch finds no '{self.device}' device here; use --device cpu.")
-
 
 def _best_device() -> str:
     # Importing torch takes seconds, which a cached run on a machine without a GPU need not pay.
@@ -109,8 +100,3 @@ def _best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-def _cpu_has_bfloat16() -> bool:
-    flags = Path("/proc/cpuinfo")
-    return flags.exists() and bool(re.search(r"\b(avx512|amx)_bf16\b", flags.read_text()))

@@ -153,4 +153,8 @@ class TrainableModel(Model):
         return self.fitted().training
 
     def weight_hashes(self) -> dict[str, str]:
-        return {"fitted": self.fitted().checksum()}
+        return {"fitted": self.fitted().checksum()} | self.backbone_hashes()
+
+    def backbone_hashes(self) -> dict[str, str]:
+        """Of the pretrained weights that a fit builds on."""
+        return {}

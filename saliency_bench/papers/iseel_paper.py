@@ -79,7 +79,7 @@ def _retrieval_and_prior(setting: Setting, photographs: bool) -> Section:
     by_hash = {stimulus.content_hash: stimulus for stimulus in bank.dataset.stimuli}
     scenes, ensemble = (
         searched.training().file_hashes,
-        Ensemble(searched, runtime),
+        Ensemble(searched, searched.settled(runtime)),
     )
 
     def shown(truth: DatasetTruth, stimulus: Stimulus) -> Array:

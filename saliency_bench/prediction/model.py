@@ -15,6 +15,7 @@ from saliency_bench.core.blame import blamed
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import without_paths
 from saliency_bench.imaging.picture import Picture, Stimulus
+from saliency_bench.models.device import on_device_thread
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.predictor import Predictor
 from saliency_bench.prediction.reading import Prediction, Reading, make_prediction
@@ -27,12 +28,23 @@ class ModelPredictor(Predictor):
     """Loads its weights when a prediction is first needed that the cache does not hold."""
 
     def __init__(self, spec: ModelSpec, runtime: Runtime, reading: Reading | None = None) -> None:
+        runtime = spec.model.settled(runtime)
         self.spec, self.model, self.runtime = spec, spec.model, runtime
         reading = reading or Reading()
+        if self.model.squashes:
+            reading = replace(reading, stretch=True, unpad=False)
         output = spec.output or reading.kind
         super().__init__(spec.label, output)
         self._reading = replace(reading, kind="map" if output == "prior" else output)
-        self.suits_processes = spec.built_in and not self.model.uses_torch
+        on_gpu = self.model.uses_torch and runtime.device != "cpu"
+        self.suits_processes = spec.built_in and (
+            not self.model.uses_torch or (on_gpu and self.model.feeds_device)
+        )
+        self.repeats_cheaply = spec.built_in and bool(
+            runtime.cache.root or not self.model.cache_responses
+        )
+        # Ours hand their networks to the device's thread themselves.
+        self._device = runtime.device if on_gpu and not spec.built_in else "cpu"
         self.thread_safe = self.model.thread_safe
         self.worker_setup = [partial(import_file, spec.file)] if spec.file else []
         with spec.running():
@@ -134,13 +146,15 @@ class ModelPredictor(Predictor):
         respond = self._load()
         with nullcontext() if self.thread_safe else self._lock, self.spec.running():
             # A copy, since a model may use the same buffer for the next image.
-            return to_numpy(respond(picture)).copy()
+            return on_device_thread(self._device, lambda: to_numpy(respond(picture)).copy())
 
     def _load(self) -> Callable[[Picture], object]:
         with self._lock:
             if self._respond is None:
                 with self.spec.running(f"{self.label} could not be loaded: "):
-                    self._respond = self.model.responder(self.runtime)
+                    self._respond = on_device_thread(
+                        self._device, self.model.responder, self.runtime
+                    )
             return self._respond
 
     def _has_response(self, image: str) -> bool:

@@ -30,6 +30,8 @@ _EVENTS = {
 class Predictor:
     suits_processes = True
     """A copy in each worker process costs little, and behaves like the original."""
+    repeats_cheaply = True
+    """Asking again for an image runs no model again."""
     thread_safe = True
     worker_setup: Sequence[Callable[[], object]] = ()
     """What a cluster's worker must do before it can unpickle this."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.core.files import read_toml
+from saliency_bench.models.onnx_file import OnnxModel
 from saliency_bench.models.plain import as_model
 from saliency_bench.models.trainable import Fitted
 from saliency_bench.registry import plugins
@@ -44,6 +45,11 @@ def resolve_model(model: object, parameters: Mapping[str, Any] | None = None) ->
     path = Path(text).expanduser()
     if path.suffix.lower() == ".toml":
         return _from_parameter_file(path, parameters)
+    if path.suffix.lower() == ".onnx":
+        if not path.is_file():
+            raise BenchError(f"{path} does not exist.")
+        onnx_model = OnnxModel.configured({**parameters, "file": path.absolute()})
+        return ModelSpec(path.stem, onnx_model, str(path.absolute()), "ONNX")
     if path.is_dir():
         record = Fitted.read(path).record
         stored = record["parameters"] | {"weights": path.absolute()}
@@ -84,7 +90,9 @@ def _from_parameter_file(path: Path, overrides: Mapping[str, Any]) -> ModelSpec:
     trained_on = trained_on if isinstance(trained_on, list) else [trained_on]
     parameters = content | parameters
     if reference not in plugins.entry_points("models") and (
-        ".py:" in reference or (path.parent / reference).is_dir()
+        ".py:" in reference
+        or reference.lower().endswith(".onnx")
+        or (path.parent / reference).is_dir()
     ):
         reference = str(path.parent / reference)
     for key, value in parameters.items():

@@ -9,8 +9,10 @@ from pydantic import Field
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.resize import resize
+from saliency_bench.models import pins
 from saliency_bench.models.base import Responder
-from saliency_bench.models.pins import DINOV2_SMALL, backbone_hashes
+from saliency_bench.models.device import DeviceNetwork
+from saliency_bench.models.pins import DINOV2_SMALL
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import SHIPPED, Example, Fitted, TrainableModel
 
@@ -26,6 +28,7 @@ class DinoReadout(TrainableModel):
     thread_safe = True
     uses_torch = True
     uses_backbone = True
+    feeds_device = True
 
     backbone: str = DINOV2_SMALL
     patches: int = Field(1452, ge=4, le=10_000)
@@ -53,14 +56,14 @@ class DinoReadout(TrainableModel):
         return self.configured(fitted.record["parameters"] | architecture | {"weights": folder})
 
     def responder(self, runtime: Runtime) -> Responder:
-        from saliency_bench.models.dino_readout.network import Readout
-
-        return Readout(self, runtime)
+        builder, checksum = f"{__name__}.network:Readout", self.fitted().checksum()
+        readout = DeviceNetwork(builder, runtime, self, checksum)
+        return lambda picture: readout(picture.pixels)[0]
 
     def render(self, response: Array, shape: Shape) -> Array:
         """The response is a coarse log density, which interpolates more smoothly than it would."""
         density: Array = np.exp(resize(response - response.max(), shape))
         return density
 
-    def weight_hashes(self) -> dict[str, str]:
-        return super().weight_hashes() | backbone_hashes(self.backbone)
+    def backbone_hashes(self) -> dict[str, str]:
+        return pins.backbone_hashes(self.backbone)

@@ -1,17 +1,14 @@
 """The read-out, and the features that it reads."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
 from saliency_bench.core.arrays import Array, Shape
-from saliency_bench.imaging.picture import Picture
-from saliency_bench.imaging.planes import rgb_planes
 from saliency_bench.imaging.resize import resize, scaled_shape
 from saliency_bench.models.backbone import load_backbone
 from saliency_bench.models.runtime import Runtime
@@ -26,19 +23,18 @@ _FEATURE_DROPOUT, _HIDDEN_DROPOUT = 0.4, 0.1
 
 
 class Features:
-    def __init__(self, model: "DinoReadout", runtime: Runtime) -> None:
-        self._backbone, self._patches = load_backbone(model.backbone, runtime), model.patches
+    """Batch x rows x columns x channels, in half precision."""
 
-    def __call__(self, picture: Picture) -> Array:
-        """Rows x columns x channels, in half precision."""
-        grid = scaled_shape(picture.shape, math.sqrt(self._patches / math.prod(picture.shape)))
+    def __init__(self, runtime: Runtime, backbone: str, patches: int) -> None:
+        self._backbone, self._patches = load_backbone(backbone, runtime), patches
+
+    def __call__(self, images: torch.Tensor) -> list[torch.Tensor]:
+        shape = images.shape[1], images.shape[2]
+        grid = scaled_shape(shape, math.sqrt(self._patches / math.prod(shape)))
         # A sliver of an image still gets no more patches than any other.
         height, width = (min(side, self._patches) * _PATCH for side in grid)
-        image = resize(rgb_planes(picture.pixels), self._backbone.nearest_input((height, width)))
-        planes = torch.from_numpy(self._backbone.layered_features(image))
-        return (
-            planes.permute(1, 2, 0).to(torch.float16, memory_format=torch.contiguous_format).numpy()
-        )
+        planes = self._backbone.layered_features(images, (height, width))
+        return [planes.permute(0, 2, 3, 1).to(torch.float16, memory_format=torch.contiguous_format)]
 
 
 class Head(nn.Module):
@@ -95,15 +91,17 @@ def _dropout(
 ) -> torch.Tensor:
     if noise is None:
         return values
-    return values * ((torch.rand(shape, generator=noise) > share) / (1 - share)).to(values)
+    return values * (
+        (torch.rand(shape, generator=noise, device=noise.device) > share) / (1 - share)
+    ).to(values)
 
 
 def _normalised(logits: torch.Tensor) -> torch.Tensor:
     return logits - logits.logsumexp((-2, -1), keepdim=True)
 
 
-def output_grid(features: Array) -> Shape:
-    return UPSCALE * features.shape[0], UPSCALE * features.shape[1]
+def output_grid(feature_shape: Sequence[int]) -> Shape:
+    return UPSCALE * feature_shape[0], UPSCALE * feature_shape[1]
 
 
 def prior_on(grid: Shape, log_prior: Array, device: str) -> torch.Tensor:
@@ -119,16 +117,16 @@ def restore_heads(arrays: Mapping[str, Array], count: int) -> nn.ModuleList:
 
 
 class Readout:
-    def __init__(self, model: "DinoReadout", runtime: Runtime) -> None:
-        arrays = model.fitted().arrays()
-        self._features, self._log_prior = Features(model, runtime), arrays["log_prior"]
-        self._heads = restore_heads(arrays, model.heads).to(runtime.device)
-        self._device = runtime.device
+    """Images to coarse log densities. The checksum tells two fits in one folder apart."""
 
-    def __call__(self, picture: Picture) -> Array:
-        features = self._features(picture)
-        log_prior = prior_on(output_grid(features), self._log_prior, self._device)
-        with torch.inference_mode():
-            batch = torch.from_numpy(features)[None].to(self._device, torch.float32)
-            each = torch.cat([head(batch, log_prior) for head in self._heads])
-            return np.asarray((each.logsumexp(0) - math.log(len(each))).cpu())
+    def __init__(self, runtime: Runtime, model: "DinoReadout", checksum: str) -> None:
+        arrays = model.fitted().arrays()
+        self._features = Features(runtime, model.backbone, model.patches)
+        self._heads = restore_heads(arrays, model.heads).to(runtime.device)
+        self._log_prior, self._device = arrays["log_prior"], runtime.device
+
+    def __call__(self, images: torch.Tensor) -> list[torch.Tensor]:
+        features = self._features(images)[0].float()
+        log_prior = prior_on(output_grid(features.shape[1:]), self._log_prior, self._device)
+        each = torch.stack([head(features, log_prior) for head in self._heads])
+        return [each.logsumexp(0) - math.log(len(each))]

@@ -12,7 +12,7 @@ from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.planes import distance_to_centre
-from saliency_bench.models.batching import Batched
+from saliency_bench.models.device import DeviceNetwork
 from saliency_bench.models.edn.architecture import Layer, Network, Normalise
 from saliency_bench.models.edn.resampling import spline_resample, working_image, working_size
 from saliency_bench.models.runtime import Runtime
@@ -34,21 +34,20 @@ class BlendFeatures:
     """The centre feature, then each network's outputs, on a grid of an eighth of the size."""
 
     def __init__(self, networks: Sequence[Network], center: bool, runtime: Runtime) -> None:
-        runtime.check_device()
         self._center, self._runtime = center, runtime
         self._cache = runtime.cache if runtime.searching else Cache()
         self._networks = [
-            (network, Batched(_Forward(network, runtime), gather=runtime.device != "cpu"))
+            (network, DeviceNetwork(f"{__name__}:_Forward", runtime, network))
             for network in networks
         ]
 
     def __call__(self, picture: Picture) -> Array:
         height, width = size = working_size(picture.shape)
         grid = math.ceil(height / 8), math.ceil(width / 8)
-        image = cache(lambda colour: torch.from_numpy(working_image(picture.pixels, colour)))
+        image = cache(lambda colour: working_image(picture.pixels, colour))
 
-        def outputs(network: Network, forward: Batched) -> Array:
-            return spline_resample(forward(image(network.colour)).numpy(), grid)
+        def outputs(network: Network, forward: DeviceNetwork) -> Array:
+            return spline_resample(forward(image(network.colour))[0], grid)
 
         planes = [_centre_feature(size, grid)[None]] if self._center else []
         for network, forward in self._networks:
@@ -68,8 +67,8 @@ def _centre_feature(size: Shape, grid: Shape) -> Array:
 class _Forward:
     """Only the convolutions of the deeper layers run at the runtime's precision."""
 
-    def __init__(self, network: Network, runtime: Runtime) -> None:
-        self._network, self._device = network, runtime.device
+    def __init__(self, runtime: Runtime, network: Network) -> None:
+        self._network = network
         self._banks = []
         channels, dtype = 3, torch.float32
         for layer in network.layers:
@@ -77,13 +76,13 @@ class _Forward:
             self._banks.append(bank.permute(0, 3, 1, 2).to(runtime.device, dtype))
             channels, dtype = layer.filters, getattr(torch, runtime.precision)
 
-    def __call__(self, images: torch.Tensor) -> torch.Tensor:
-        values = images.to(self._device, memory_format=torch.channels_last, copy=True)
+    def __call__(self, images: torch.Tensor) -> list[torch.Tensor]:
+        values = images.contiguous(memory_format=torch.channels_last)
         values = _normalise(values, self._network.normalise)
         for layer, bank in zip(self._network.layers, self._banks, strict=True):
             values = functional.conv2d(values.to(bank.dtype), bank, padding=layer.size // 2).float()
             values = _normalise(_clip_and_pool(values, layer), layer.normalise)
-        return values
+        return [values]
 
 
 def _clip_and_pool(values: torch.Tensor, layer: Layer) -> torch.Tensor:

@@ -10,9 +10,10 @@ from pydantic import Field
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.resize import resize
+from saliency_bench.models import pins
 from saliency_bench.models.base import Responder, Stage
 from saliency_bench.models.baselines import smooth_prior
-from saliency_bench.models.pins import VGG16, backbone_hashes
+from saliency_bench.models.pins import VGG16
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example, TrainableModel
 
@@ -34,6 +35,7 @@ class Iseel(TrainableModel):
     thread_safe = True
     uses_torch = True
     uses_backbone = True
+    feeds_device = True
     leaves_one_out = True
     render_parameters = frozenset({"n", "alpha", "sigma", "clip", "retrieval", "prior_bandwidth"})
 
@@ -64,6 +66,9 @@ class Iseel(TrainableModel):
 
         return Ensemble(self, runtime)
 
+    def default_precision(self, device: str) -> str:
+        return "int8" if (device, self.backbone) == ("cpu", VGG16) else "float32"
+
     def render(self, response: Array, shape: Shape) -> Array:
         """The response is the prior's counts, then each unit's tanh output, nearest first."""
         counts, units = response[0], self._retrieve(response[1:]).astype(np.float32)
@@ -86,8 +91,8 @@ class Iseel(TrainableModel):
             return nearest_first[order[: self.n]]
         return nearest_first[: self.n] if self.retrieval == "nearest" else nearest_first[-self.n :]
 
-    def weight_hashes(self) -> dict[str, str]:
-        return super().weight_hashes() | backbone_hashes(VGG16, self.backbone)
+    def backbone_hashes(self) -> dict[str, str]:
+        return pins.backbone_hashes(VGG16, self.backbone)
 
     def search_space(self, training_images: int) -> Sequence[Stage]:
         def suggest(trial: "Trial", earlier: object) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from pydantic import Field
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.planes import unit
 from saliency_bench.imaging.resize import resize
+from saliency_bench.models import pins
 from saliency_bench.models.base import Responder
-from saliency_bench.models.pins import DETR, backbone_hashes
+from saliency_bench.models.pins import DETR
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.svm import LinearReadout, fit_readout
 from saliency_bench.models.trainable import Example, TrainableModel
@@ -44,5 +45,5 @@ class Judd(TrainableModel):
     def render(self, response: Array, shape: Shape) -> Array:
         return unit(resize(unit(response), shape))
 
-    def weight_hashes(self) -> dict[str, str]:
-        return super().weight_hashes() | backbone_hashes(DETR)
+    def backbone_hashes(self) -> dict[str, str]:
+        return pins.backbone_hashes(DETR)

@@ -1,7 +1,6 @@
 """Where the cars, people and faces are."""
 
 import threading
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,20 +8,20 @@ import torch
 from skimage.data import lbp_frontal_face_cascade_filename
 from skimage.feature import Cascade
 from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
-from transformers import DetrForObjectDetection
+from transformers import DetrConfig, DetrForObjectDetection
 from transformers.utils import logging
 
 from saliency_bench.core.arrays import Array, Shape, shape_of
 from saliency_bench.imaging.resize import at_least, resize, scaled_shape
-from saliency_bench.models.backbone import hub_file
-from saliency_bench.models.batching import Batched
-from saliency_bench.models.pins import DETR, PINS
+from saliency_bench.models.device import DeviceNetwork
+from saliency_bench.models.pins import DETR, PINS, hub_file, weight_file
 from saliency_bench.models.runtime import Runtime
 
 _LONGER_SIDE = 640
 _CONFIDENCE = 0.9
 _MEAN, _DEVIATION = (
-    torch.tensor(values).view(3, 1, 1) for values in (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
+    np.array(values, np.float32)[:, None, None]
+    for values in (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
 )
 
 
@@ -30,18 +29,7 @@ class Detectors:
     """DETR finds cars and people; scikit-image's boosted cascade finds frontal faces."""
 
     def __init__(self, runtime: Runtime) -> None:
-        runtime.check_device()
-        self._device, self._dtype = runtime.device, getattr(torch, runtime.precision)
-        hub_file(DETR, PINS[DETR].revision, "config.json")
-        folder = Path(hub_file(DETR, PINS[DETR].revision)).parent
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        network: Any = DetrForObjectDetection.from_pretrained(folder)
-        self._network = network.eval().to(
-            self._device, self._dtype, memory_format=torch.channels_last
-        )
-        self._classes = [network.config.label2id[name] for name in ("car", "person")]
-        self._detect = Batched(self._boxes_and_confidences, gather=runtime.device != "cpu")
+        self._detect = DeviceNetwork(f"{__name__}:_Detr", runtime)
         self._of_thread = threading.local()
 
     def masks(self, rgb: Array, grid: Shape) -> Array:
@@ -50,18 +38,11 @@ class Detectors:
         small = at_least(
             resize(rgb, scaled_shape(shape, _LONGER_SIDE / max(shape)), "bilinear"), 64
         )
-        found = self._detect((torch.from_numpy(small) - _MEAN) / _DEVIATION).numpy()
+        found = self._detect((small - _MEAN) / _DEVIATION)[0]
         cars, people = (_mask(found[found[:, column] > _CONFIDENCE, :4], grid) for column in (4, 5))
         # The cascade also fires on foliage and texture, so a face counts only on a person.
         faces = _mask(self._faces(small.mean(axis=0)), grid) * people if people.any() else people
         return np.stack([cars, people, faces])
-
-    def _boxes_and_confidences(self, batch: torch.Tensor) -> torch.Tensor:
-        output = self._network(
-            batch.to(self._device, self._dtype, memory_format=torch.channels_last)
-        )
-        confidences = output.logits.float().softmax(-1)[..., self._classes]
-        return torch.cat([output.pred_boxes.float(), confidences], -1)
 
     def _faces(self, grey: Array) -> Array:
         if not hasattr(self._of_thread, "cascade"):
@@ -74,6 +55,28 @@ class Detectors:
             for f in found
         ]
         return np.asarray(np.reshape(boxes, (-1, 4)) / np.tile(grey.shape[::-1], 2))
+
+
+class _Detr:
+    """Boxes, each followed by its confidence of being a car and a person."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        hub_file(DETR, PINS[DETR].revision, "config.json")
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        config: Any = DetrConfig.from_pretrained(folder := weight_file(DETR).parent)
+        config.use_pretrained_backbone = False  # The file has it; transformers 5.0 would fetch one.
+        network: Any = DetrForObjectDetection.from_pretrained(folder, config=config)
+        self._dtype = getattr(torch, runtime.precision)
+        self._network = network.eval().to(
+            runtime.device, self._dtype, memory_format=torch.channels_last
+        )
+        self._classes = [network.config.label2id[name] for name in ("car", "person")]
+
+    def __call__(self, batch: torch.Tensor) -> list[torch.Tensor]:
+        output = self._network(batch.to(self._dtype, memory_format=torch.channels_last))
+        confidences = output.logits.float().softmax(-1)[..., self._classes]
+        return [torch.cat([output.pred_boxes.float(), confidences], -1)]
 
 
 def _mask(boxes: Array, grid: Shape) -> Array:

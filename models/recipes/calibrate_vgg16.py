@@ -1,0 +1,49 @@
+"""Rebuilds the constants of iSEEL's 8-bit VGG-16, from 40 images of OSIE's train split.
+
+Run it from the repository's root: python models/recipes/calibrate_vgg16.py
+"""
+
+import json
+
+import numpy as np
+import timm
+import torch
+
+import saliency_bench as sb
+from saliency_bench.imaging.picture import Picture
+from saliency_bench.imaging.resize import resize_rgb
+from saliency_bench.models.iseel.int8 import CALIBRATION, CONVOLUTIONS
+from saliency_bench.models.pins import VGG16
+
+HEADROOM = 1.7
+"""Other images have higher peaks, and cutting those costs more than coarser steps do."""
+
+
+@torch.inference_mode()
+def measure():
+    """For each layer, image and channel: the largest value and the mean."""
+    network = timm.create_model(VGG16, pretrained=True).eval()
+    mean, std = (torch.tensor(network.pretrained_cfg[k]).view(3, 1, 1) for k in ("mean", "std"))
+    found = {layer: [] for layer in CONVOLUTIONS}
+    for stimulus in sb.load_dataset("osie").select("train")[:40]:
+        image = torch.from_numpy(resize_rgb(Picture(stimulus).pixels, (300, 400), "bilinear"))
+        values = ((image - mean) / std)[None]
+        for start, stop in zip(CONVOLUTIONS, [*CONVOLUTIONS[1:], None], strict=True):
+            values = network.features[start:stop](values)
+            found[start].append([values.amax((0, 2, 3)).numpy(), values.mean((0, 2, 3)).numpy()])
+    return {layer: np.array(each) for layer, each in found.items()}
+
+
+def constants(measured):
+    layers = {}
+    for layer, each in measured.items():
+        peaks = each[:, 0].max(axis=0)
+        # A weak channel gets the usual range, so that the next layer's weights keep their bits.
+        ranges = HEADROOM * np.maximum(peaks, np.median(peaks))
+        parts = {"range": ranges, "mean": each[:, 1].mean(axis=0)}
+        layers[layer] = {key: [float(f"{v:.3g}") for v in part] for key, part in parts.items()}
+    return layers
+
+
+if __name__ == "__main__":
+    CALIBRATION.write_text(json.dumps(constants(measure()), separators=(",", ":")) + "\n")
