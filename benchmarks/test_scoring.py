@@ -9,14 +9,12 @@ from scipy.spatial.distance import cdist
 
 import saliency_bench as sb
 from benchmarks.conftest import DATA_DIR, cpu_seconds, run
-from saliency_bench.datasets import cat2000
 from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.resize import resize
 from saliency_bench.metrics.distribution import emd_grids
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.metrics.transport import transport_cost
-from tests import layouts
-from tests.support import BENCH, save_image, write_files
+from tests.support import BENCH, save_image
 
 SCORE = ["-d", "osie", "--protocol", "tuebingen", "--json"]
 
@@ -125,14 +123,3 @@ def test_emd(benchmark, osie, shape, solver):
     )
     costs = benchmark.pedantic(lambda: [solve(*pair) for pair in grids], rounds=3)
     assert costs == pytest.approx(ours, abs=1e-7)
-
-
-@pytest.mark.parametrize("file_format", ["png", "npy", "jpg"])
-def test_pysaliency_reads_our_export(pysaliency, tmp_path, monkeypatch, file_format):
-    monkeypatch.setattr(cat2000, "IMAGES_PER_CATEGORY", 2)
-    images = write_files(tmp_path / "cat2000", layouts.cat2000(2, test=True))
-    sb.export("bms", "cat2000-test", tmp_path / "a.zip", format=file_format, data_dir=tmp_path)
-    run([*pysaliency, "read", tmp_path / "a.zip", images, tmp_path / "read.npz"])
-    stimuli = sorted(sb.load_dataset("cat2000-test", tmp_path).stimuli, key=lambda s: s.path)
-    for stimulus, theirs in zip(stimuli, np.load(tmp_path / "read.npz").values(), strict=True):
-        assert sb.metrics.cc(theirs, sb.load_model("bms").predict(stimulus)) > 0.999

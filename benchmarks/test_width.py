@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.conftest import run
 from saliency_bench.datasets.cat2000 import CATEGORIES
+from tests import layouts
 from tests.support import BENCH, blob, encoded
 
 COMMANDS = {
@@ -93,3 +94,34 @@ def test_a_large_photograph(command, tmp_path, name):
     (tmp_path / "a.jpg").write_bytes(encoded(blocks.repeat(100, 0).repeat(100, 1), "JPEG"))
     words = "predict", "-m", name, tmp_path / "a.jpg", "--overlay", "--out", tmp_path / "out"
     assert "1 map" in command([*BENCH, *words])
+
+
+@pytest.mark.benchmark(group="loading 15,000 SALICON files again")
+def test_salicon(command, tmp_path):
+    """Hard links to one image and to one file of 60 workers' 480 fixations."""
+    gaze = np.zeros((60, 1), [("fixations", object)])
+    for worker, rows in enumerate(np.random.RandomState(0).randint(1, 480, (60, 8, 2))):
+        gaze[worker, 0] = (rows,)
+    contents = {"jpg": layouts.photograph(0, (480, 640)), "mat": layouts.mat(gaze=gaze)}
+    for split, count in (("train", 10_000), ("val", 5000)):
+        (folder := tmp_path / "salicon" / split).mkdir(parents=True)
+        for suffix, content in contents.items():
+            (first := folder / f"COCO_0.{suffix}").write_bytes(content)
+            for number in range(1, count):
+                os.link(first, first.with_stem(f"COCO_{number}"))
+    words = [
+        *BENCH,
+        "run",
+        "-m",
+        "uniform",
+        "-d",
+        "salicon",
+        "--data-dir",
+        tmp_path,
+        "--limit",
+        1,
+        "--metric",
+        "nss",
+    ]
+    run(words, tmp_path / "cache")
+    assert "1 image of 15000" in command(words, cache=tmp_path / "cache")

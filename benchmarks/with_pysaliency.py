@@ -1,7 +1,9 @@
-"""Run by pysaliency's own interpreter: `score MAPS OSIE_FOLDER`, or `read ZIP IMAGES OUT`."""
+"""Run by pysaliency's own interpreter, with a function's name and its arguments."""
 
 import importlib
 import json
+import os
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -54,5 +56,47 @@ def read(archive, images, out):
     np.savez(out, *(model.saliency_map(stimulus) for stimulus in stimuli))
 
 
+def imported(name, archives, out):
+    """Run its importer on archives at hand, and save image, x and y of every fixation."""
+    module = importlib.import_module(f"pysaliency.external_datasets.{name}")
+
+    def copy(url, target, *checksum):
+        shutil.copy(Path(archives, Path(target).name), target)
+
+    module.download_and_check = module.download_file_from_google_drive = copy
+    module.check_file_hash = lambda *_: None
+    if name == "salicon":
+        train, val, _, *fixations = module.get_SALICON("2017", "fixations", "imported")
+        parts = zip((train, val), fixations, strict=True)
+    elif name == "nusef":
+        parts = [module.get_NUSEF_public("imported")]
+    else:
+        module.TEST_STIMULUS_INDICES = [4, 5]
+        *sets, _ = module.get_COCO_Freeview("imported")
+        parts = [(s, f[f.lengths > 0]) for s, f in (sets[:2], sets[2:])]
+    rows = [
+        [Path(stimuli.filenames[n]).stem, float(x), float(y)]
+        for stimuli, fixations in parts
+        for n, x, y in zip(fixations.n, fixations.x, fixations.y, strict=True)
+    ]
+    Path(out).write_text(json.dumps(rows))
+
+
+def accepts(images, *archives):
+    """Whether the benchmark's own reader, from SALIENCY_BENCHMARKING, gives every image's map."""
+    sys.path.insert(0, os.environ["SALIENCY_BENCHMARKING"])
+    models = importlib.import_module("saliency_benchmarking.models")
+    stimuli = pysaliency.FileStimuli(sorted(map(str, Path(images).rglob("*.jpg"))))
+    verdicts = []
+    for archive in archives:
+        try:
+            model = models.SaliencyMapModelFromArchive(stimuli, archive)
+            model = models.IgnoreColorChannelSaliencyMapModel(model)
+            verdicts.append(all(model.saliency_map(one).ndim == 2 for one in stimuli))
+        except ValueError:
+            verdicts.append(False)
+    print(json.dumps(verdicts))
+
+
 if __name__ == "__main__":
-    {"score": score, "read": read}[sys.argv[1]](*sys.argv[2:])
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -45,6 +45,7 @@ def evaluate(
     stretch: bool = False,
     unpad: bool = False,
     convert: bool = False,
+    match_histogram: bool = False,
     jobs: int | None = None,
     device: str = "auto",
     precision: str = "auto",
@@ -76,8 +77,22 @@ def evaluate(
         device, precision, jobs, cache=cache, reuse=reuse, uses_torch=uses_torch
     )
     with runtime:
-        truth = DatasetTruth(load_with_ground_truth(dataset, data_dir), rules, sigma, runtime.cache)
-        run = Run(truth, runtime, split, limit, convert, cluster, gallery, reports_cache=cache)
+        detail = not rules.prefers_dataset_density or any(
+            isinstance(entry, str) and entry != "human-all" for entry in lineup.values()
+        )
+        loaded = load_with_ground_truth(dataset, data_dir, sigma, all_fixations=detail)
+        truth = DatasetTruth(loaded, rules, sigma, runtime.cache)
+        run = Run(
+            truth,
+            runtime,
+            split,
+            limit,
+            convert,
+            match_histogram,
+            cluster,
+            gallery,
+            reports_cache=cache,
+        )
         possible_metrics(asked, truth, with_ig=False)  # Refuse before any fold is fitted.
         predictors = predictors_for(lineup, run, reading, folds, allow_overlap, data_dir)
         result = run.score(predictors, asked)

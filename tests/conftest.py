@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from saliency_bench import downloads
 from saliency_bench.cli import main
 from tests.support import make_study
 
@@ -45,19 +46,33 @@ def study(tmp_path):
 
 
 @pytest.fixture
-def server():
-    """A loopback host. `files` maps paths to contents; `cut` breaks off every answer halfway."""
+def server(monkeypatch):
+    """A loopback host. `files` maps paths to contents; `cut` breaks off every answer halfway, or
+    after so many bytes; `ranges` lets a download go on from where it stopped."""
+    monkeypatch.setattr(downloads, "PAUSES", (0, 0))
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             host.asked.append(self.path)
             content = host.files.get(self.path)
-            if content is None:
-                return self.send_error(404)
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(content)))
+            if content is None or host.busy:
+                host.busy = max(0, host.busy - 1)
+                return self.send_error(404 if content is None else 503)
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if host.ranges else 0
+            if start >= len(content):
+                return self.send_error(416)
+            self.send_response(206 if start else 200)
+            if host.ranges:
+                self.send_header("Accept-Ranges", "bytes")
+            if start:
+                self.send_header(
+                    "Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}"
+                )
+            self.send_header("Content-Length", str(len(content) - start))
             self.end_headers()
-            self.wfile.write(content[: len(content) // 2] if host.cut else content)
+            body = content[start:][: len(content) // 2 if host.cut is True else host.cut or None]
+            host.sent += len(body)
+            self.wfile.write(body)
             self.wfile.flush()
             return host.before_closing()
 
@@ -66,6 +81,7 @@ def server():
 
     host = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     host.files, host.asked, host.cut, host.before_closing = {}, [], False, lambda: None
+    host.ranges, host.busy, host.sent = False, 0, 0
     host.url = f"http://127.0.0.1:{host.server_port}"
     threading.Thread(target=host.serve_forever, args=(0.02,), daemon=True).start()
     yield host

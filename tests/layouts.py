@@ -1,6 +1,7 @@
 """The official layouts with their quirks, filled with made-up pixels and points."""
 
 import io
+import json
 
 import numpy as np
 from scipy import ndimage
@@ -89,4 +90,76 @@ def cat2000(per_category, *, test=False):
             )
             files[f"trainSet/FIXATIONLOCS/{name}.mat"] = mat(fixLocs=points(seed))
             files[f"trainSet/FIXATIONMAPS/{name}.jpg"] = density(points(seed))
+    return files
+
+
+def cell(*items):
+    cells = np.empty((len(items), 1), object)
+    cells[:, 0] = items
+    return cells
+
+
+def salicon(count=2, shape=(48, 64)):
+    """The three archives: images, fixations and maps."""
+    images, fixations, maps = {}, {}, {}
+    for seed, split in enumerate(["train", "val", "test"] * count):
+        stem, stream = f"COCO_{split}2014_{seed:012}", np.random.RandomState(seed)
+        images[f"images/{split}/{stem}.jpg"] = photograph(seed, shape)
+        gaze = np.zeros((3, 1), [(name, object) for name in ("location", "timestamp", "fixations")])
+        marked = np.zeros(shape)
+        for worker, length in enumerate((4, 1, 7)):
+            rows = stream.randint(1, (shape[1] + 1, shape[0] + 1), (length, 2)).astype(np.uint16)
+            gaze[worker, 0] = rows, np.arange(length), rows
+            marked[rows[:, 1] - 1, rows[:, 0] - 1] = 1
+        fixations[f"{split}/{stem}.mat"] = mat(
+            image=stem, resolution=shape, gaze=gaze[: 3 * (split != "test")]
+        )
+        if split != "test":
+            blurred = ndimage.gaussian_filter(marked, 2, mode="constant")
+            maps[f"{split}/{stem}.png"] = encoded(
+                np.rint(255 * blurred / blurred.max()).astype(np.uint8), "PNG"
+            )
+    return images, fixations, maps
+
+
+def coco_freeview():
+    """Two archives and the scanpaths. Images 4 and 5 are the test set."""
+    names, stream = [f"{n:012}.jpg" for n in range(6)], np.random.RandomState(0)
+    present = {
+        f"images/{task}/{names[n]}": photograph(n) for task in ("car", "stop sign") for n in (0, 4)
+    }
+    absent = {f"coco_search18_images_TA/cup/{names[n]}": photograph(n) for n in (0, 1, 2, 3, 5)}
+    records = [
+        {
+            "name": names[n],
+            "subject": subject,
+            "X": [24.0, *stream.uniform(0, 48, 2).round(1), -3.0],
+            "Y": [13.0, *stream.uniform(0, 27, 3).round(1)],
+            "T": [200, 150, 90, 310],
+            "length": 4,
+            "split": "valid" if n == 3 else "train",
+        }
+        for subject in (2, 1)
+        for n in range(4)
+    ]
+    return present, absent, json.dumps(records).encode()
+
+
+def nusef():
+    files = {"NUSEF_database/stimuli/1112_0.jpg": photograph(9)}
+    for seed, (name, shape) in enumerate(
+        {"wide": (30, 80), "tall": (60, 30), "1112_0": SHAPE}.items()
+    ):
+        files[f"NUSEF_database/stimuli/{name}.jpg"] = photograph(seed, shape)
+        for subject in (3, 12):
+            places = np.random.RandomState(seed + subject).uniform(70, 190, (5, 2))
+            places[0] = 130, 140
+            rows = (
+                f"F 1 {n} 0 10:59:{59.25 + n / 8:06.3f} 0.{n + 1}00 0 0 {x:.1f} {y:.1f} 40 0 0 0 0"
+                for n, (x, y) in enumerate(places)
+            )
+            lines = ["[Header]", "COLS= names", *rows, "", "[Fix Segment Summary]", "1 2 3"]
+            files[f"NUSEF_database/fix_data/{name}/s{subject:02}+1.fix"] = "\r\n".join(
+                lines
+            ).encode()
     return files

@@ -49,12 +49,11 @@ def test_osie_has_the_published_counts_and_means():
 
 
 def test_osie_layout_with_a_trial_of_one_fixation(bench, monkeypatch):
-    def cell(*items):
-        cells = np.empty((len(items), 1), object)
-        cells[:, 0] = items
-        return cells
-
-    trials = cell({"fix_x": 1.0, "fix_y": 600.0}, {"fix_x": [10.4, 10.6], "fix_y": [5.0, 5.0]})
+    cell = layouts.cell
+    trials = cell(
+        {"fix_x": 1.0, "fix_y": 600.0, "fix_duration": 200},
+        {"fix_x": [10.4, 10.6], "fix_y": [5.0, 5.0], "fix_duration": [100, 300]},
+    )
     table = layouts.mat(
         fixations=cell(*({"img": f"{n}.jpg", "subjects": trials} for n in range(1001, 1701)))
     )
@@ -98,6 +97,7 @@ def test_a_failed_download_keeps_nothing_and_a_retry_works(bench, hosted, fault)
     assert ".zip" in error
     assert fault == "not a zip" or ("--from" in error and str(Path("data/mit1003")) in error)
     assert kept_files() == []
+    assert fault != "checksum" or hashlib.md5(hosted.files["/s"]).hexdigest() in error
     hosted.files, hosted.cut = good, False
     assert "5 images, 30 fixations" in bench("fetch", "mit1003").out
 
@@ -160,7 +160,7 @@ def test_cat2000_has_twenty_categories_and_shares_its_folder(bench, monkeypatch)
     }
 
 
-@pytest.mark.parametrize("name", ["mit300", "cat2000-test"])
+@pytest.mark.parametrize("name", ["mit300", "cat2000-test", "coco-freeview-test"])
 def test_withheld_sets_are_refused_before_any_download(bench, name):
     assert "bench export" in bench("run", "-m", "gaussian", "-d", name, code=2).err
     assert not Path("data").exists()
@@ -206,3 +206,63 @@ def test_real_files_in_the_official_layouts(monkeypatch):
     }
     write_files(Path("data/cat2000"), layouts.cat2000(8) | real)
     assert sb.load_dataset("cat2000").stimuli[-1].shape == (1080, 1920)
+
+
+@pytest.mark.parametrize("cut", [300, 5000])
+def test_a_download_survives_a_host_that_cuts_every_connection(bench, hosted, cut):
+    hosted.ranges, hosted.cut, hosted.busy = True, cut, 2
+    assert "5 images" in bench("fetch", "mit1003").out
+    assert hosted.sent == sum(map(len, hosted.files.values()))
+    assert len(hosted.asked) > 4
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_later_command_goes_on_from_where_a_download_stopped(bench, hosted, replaced):
+    def go_down():
+        hosted.busy = 99
+
+    hosted.ranges, hosted.cut, hosted.before_closing = True, 2000, go_down
+    assert "HTTP 503" in bench("fetch", "mit1003", code=2).err
+    hosted.cut, hosted.busy, hosted.before_closing = False, 0, lambda: None
+    if replaced:
+        next(Path("data").rglob("*.part")).write_bytes(bytes(10**5))
+    bench("fetch", "mit1003")
+    assert hosted.sent == sum(map(len, hosted.files.values())) + 2000 * replaced
+
+
+@pytest.mark.parametrize("place", ["data/mit1003", "mine"])
+def test_the_folders_that_windows_doubles(bench, small_mit1003, place):
+    for files in small_mit1003:
+        write_files(Path(place, next(iter(files)).partition("/")[0]), files)
+    assert "5 images" in bench("fetch", "mit1003", "--from", place).out
+
+
+def test_all_fixations_of_mit1003_come_on_first_need(bench, hosted, monkeypatch):
+    trials = [
+        {"fix_x": [3.7, 9.2 + n], "fix_y": [5.0, 20.9], "fix_duration": [90, 80]} for n in (0, 1)
+    ]
+    names = ("i05june05_p1010764", "i1", "i2", "i3", "i4")
+    hosted.files["/f"] = layouts.mat(
+        fixations=layouts.cell(
+            *({"img": f"{n}.jpg", "subjects": layouts.cell(*trials)} for n in names)
+        )
+    )
+    monkeypatch.setattr(mit, "ALL_FIXATIONS", Download(f"{hosted.url}/f", "fixations.mat"))
+    command = "run", "-m", "gaussian", "-d", "mit1003"
+    assert "fixations 2 to 6" in bench(*command, "--out", "official").out
+    assert "/f" not in hosted.asked
+    assert "all 20 of fixations.mat" in bench(*command, "--protocol", "tuebingen").out
+    assert "all 20 of fixations.mat" in bench(*command, "-m", "human-one", "--out", "all").out
+    assert hosted.asked.count("/f") == 1
+    assert "fixations 2 to 6" in bench("compare", "official", "all", code=2).err
+    points = sb.load_dataset("mit1003", all_fixations=True).fixations["i2"]
+    assert (list(points.x), list(points.index)) == ([3.7, 9.2, 3.7, 10.2], [1, 2, 1, 2])
+
+
+def test_toronto_without_its_densities_needs_a_sigma():
+    with pytest.raises(sb.BenchError, match="pass --sigma"):
+        sb.evaluate("gaussian", "toronto", data_dir=shared("data/partial"))
+    result = sb.evaluate("gaussian", "toronto", ["cc"], data_dir=shared("data/partial"), sigma=24)
+    assert len(result.scores) == 120
+    assert "computed with a sigma of 24 px" in str(result)
+    assert "not the published" not in str(result)

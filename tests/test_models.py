@@ -8,12 +8,12 @@ from PIL import Image
 
 import saliency_bench as sb
 from saliency_bench.imaging.read import read_map, read_rgb
-from saliency_bench.models import edn
+from saliency_bench.models import edn, unisal
 from saliency_bench.models.gist import gist
 from saliency_bench.models.pins import DETR, DINOV2_SMALL, VGG16
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.plugins import entry_points
-from tests.support import ROOT, blob, correlation, needs_weights, shared
+from tests.support import ROOT, blob, correlation, needs_weights, shared, write_files
 
 WEIGHTS = {"iseel": [VGG16], "dino-readout": [DINOV2_SMALL], "judd": [DETR]}
 
@@ -22,6 +22,8 @@ def load(name, **parameters):
     needs_weights(*WEIGHTS.get(name, []))
     if name == "edn-2014":
         parameters["weights"] = shared("reference/models/edn-weights")
+    if name.startswith("unisal"):
+        parameters["weights"] = shared("reference/models/unisal-weights")
     return sb.load_model(name, **parameters)
 
 
@@ -134,4 +136,29 @@ def test_parameter_files_are_valid(path):
 def test_every_model_and_dataset_has_a_card():
     for kind in ("models", "datasets"):
         cards = {path.stem for path in Path(ROOT, kind).glob("*.md")}
-        assert set(entry_points(kind)) - cards <= {"edn-2014", "cat2000-test"}
+        assert set(entry_points(kind)) - cards <= {
+            *("edn-2014", "cat2000-test", "coco-freeview-test", "salicon-2015", "unisal-mit1003")
+        }
+
+
+@pytest.mark.parametrize("name", ["unisal", "unisal-mit1003"])
+def test_unisal_gives_the_authors_maps(name):
+    model = load(name)
+    for image in ("1501", "1502", "1503"):
+        ours = model.predict(shared(f"data/osie/data/stimuli/{image}.jpg"))
+        theirs = read_map(shared(f"reference/models/{name}/{image}.png"))
+        assert correlation(ours, theirs) >= 0.9999
+        np.testing.assert_allclose(ours / ours.max(), theirs / theirs.max(), atol=1e-3)
+
+
+def test_unisal_opens_only_the_authors_file(server, monkeypatch):
+    monkeypatch.setattr(unisal, "RELEASE_URL", server.url)
+    server.files = {"/weights_best.pth": b"a pickle"}
+    for parameters in ({}, {"weights": write_files(Path("w"), {"weights_best.pth": b"a pickle"})}):
+        with pytest.raises(sb.BenchError, match="where sha256:4a915741"):
+            sb.load_model("unisal", **parameters).predict(np.eye(40))
+
+
+def test_unisal_mit1003_is_not_scored_on_mit1003():
+    with pytest.raises(sb.BenchError, match="trained on 2 of these 2"):
+        sb.evaluate("unisal-mit1003", "mit1003", limit=2, data_dir=shared("data"))

@@ -1,8 +1,11 @@
 """The values of the MATLAB benchmark code and of pysaliency, through the command line."""
 
+from pathlib import Path
+
 import pytest
 
-from tests.support import DATA, read_rows, shared
+import saliency_bench as sb
+from tests.support import DATA, read_rows, shared, write_files
 
 
 def assert_met(expected_name):
@@ -39,3 +42,22 @@ def test_the_organisers_demonstration_case(bench):
     ).out
     assert_met("mit300-i210-mit")
     assert "Left out sauc: it needs fixations on other images" in table
+
+
+def test_mit1003_as_pysaliency_scores_it():
+    dataset = sb.load_dataset("mit1003", shared("data"), all_fixations=True)
+    assert (dataset.fixation_count, dataset.notes) == (104_171, [])
+    expected = {
+        row.pop("image"): row for row in read_rows(DATA / "expected" / "mit1003-tuebingen.csv")
+    }
+    maps = {
+        f"{id}.jpg": shared(f"data/mit1003/ALLFIXATIONMAPS/{id}_fixMap.jpg").read_bytes()
+        for id in expected
+    }
+    dataset.splits = {"sample": frozenset(expected)}
+    result = sb.evaluate(
+        write_files(Path("maps"), maps), dataset, protocol="tuebingen", split="sample"
+    )
+    assert len(result.values["maps"]) == 51
+    for id, scores in result.values["maps"].items():
+        assert scores == pytest.approx({m: float(v) for m, v in expected[id].items()}, abs=1e-9)

@@ -1,4 +1,5 @@
 import io
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -56,7 +57,7 @@ def test_a_folder_of_maps_keeps_each_map_with_its_image(bench, test_set):
 def test_a_density_becomes_log_densities(bench, test_set):
     write_plugin("def model(image):\n    return image.mean(axis=2) + 1\nmodel.output = 'density'")
     assert (
-        "20 log densities"
+        "20 log densities. Declare the entry probabilistic"
         in bench("export", "-m", "plugin.py:model", "-d", "cat2000-test", "--out", "a.zip").out
     )
     assert all(abs(special.logsumexp(np.load(file))) < 1e-3 for file in members("a.zip").values())
@@ -112,12 +113,42 @@ def test_validate_names_each_fault(test_set, files, cause):
         sb.validate("a.zip", "cat2000-test")
 
 
-def test_validate_allows_one_top_folder_and_grey_as_rgb(test_set):
-    test_set["Art/002.png"] = encoded(GREY[..., :3], "PNG")
-    Path("a.zip").write_bytes(
-        zipped({f"mine/{name}": c for name, c in test_set.items()} | layouts.JUNK)
-    )
-    assert sb.validate("a.zip", "cat2000-test").maps == 20
-    Path("a.zip").write_bytes(zipped({f"too/deep/{name}": c for name, c in test_set.items()}))
-    with pytest.raises(sb.BenchError, match="missing"):
-        sb.validate("a.zip", "cat2000-test")
+# What the benchmark's own reader makes of these is checked in benchmarks/test_agreement.py.
+SPOILED = {
+    "notes of the same stem": {"Art/002.json": b"{}"},
+    "a prefixed copy": {"overlay_Art/002.png": encoded(GREY[..., 0], "PNG")},
+    "a folder of overlays": {"overlays/Art/002.jpg": encoded(GREY[..., 0], "JPEG")},
+    "a hidden file": {"._Art/002.png": b"junk"},
+    "tif": {"Art/002.png": None, "Art/002.tif": encoded(GREY[..., 0], "TIFF")},
+    "backslashes": {"Art/002.png": None, "Art\\002.png": encoded(GREY[..., 0], "PNG")},
+}
+SOUND = {
+    "grey as RGB": {"Art/002.png": encoded(GREY[..., :3], "PNG")},
+    "junk": {"__MACOSX/Art/002.png": b"junk", "README.txt": b"", "Art/": b""},
+    "a deeper folder": {"Art/002.png": None, "a/b/Art/002.tiff": encoded(GREY[..., 0], "TIFF")},
+    "mat": {"Art/002.png": None, "Art/002.mat": layouts.mat(map=GREY[..., 0])},
+}
+
+
+def changed(files, changes):
+    Path("a.zip").write_bytes(zipped({n: c for n, c in (files | changes).items() if c is not None}))
+    return "a.zip"
+
+
+@pytest.mark.parametrize("case", SPOILED)
+def test_what_the_benchmarks_reader_rejects_is_refused(test_set, case):
+    with pytest.raises(sb.BenchError, match="Art/002 is"):
+        sb.validate(changed(test_set, SPOILED[case]), "cat2000-test")
+
+
+@pytest.mark.parametrize("case", SOUND)
+def test_what_it_takes_is_valid(test_set, case):
+    assert sb.validate(changed(test_set, SOUND[case]), "cat2000-test").maps == 20
+
+
+def test_a_tar_is_valid_and_a_log_density_in_three_channels_is_not(test_set):
+    tar = shutil.make_archive("a", "gztar", write_files(Path("maps"), test_set))
+    assert sb.validate(tar, "cat2000-test").maps == 20
+    logs = {name.replace("png", "npy"): npy(np.dstack([UNIFORM_LOG] * 3)) for name in test_set}
+    with pytest.raises(sb.BenchError, match="three channels"):
+        sb.validate(changed(logs, {}), "cat2000-test")

@@ -50,6 +50,9 @@ Reuse = Annotated[
 Convert = Annotated[
     bool, Option("--convert", help="Give ordinary maps an ig, by a cross-validated conversion.")
 ]
+MatchHistogram = Annotated[
+    bool, Option("--match-histogram", help="For SIM and EMD, as the MIT benchmark did at first.")
+]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 NoCache = Annotated[
     bool, Option("--no-cache", help="Neither read nor store predictions and scores.")

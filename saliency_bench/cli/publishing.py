@@ -9,7 +9,9 @@ import saliency_bench as sb
 from saliency_bench.cli import options
 from saliency_bench.core.errors import BenchError
 
-_Benchmark = Annotated[list[str], Option("--dataset", "-d", help="mit300 or cat2000-test.")]
+_Benchmark = Annotated[
+    list[str], Option("--dataset", "-d", help="mit300, cat2000-test or coco-freeview-test.")
+]
 
 
 def export(
@@ -53,7 +55,7 @@ def export(
 
 
 def validate(
-    archive: Annotated[Path, Argument(help="The .zip file.")],
+    archive: Annotated[Path, Argument(help="The .zip, .tar or .tar.gz file.")],
     dataset: _Benchmark,
     kind: options.Kind = None,
     jobs: options.Jobs = None,
@@ -113,6 +115,9 @@ def reproduce(
         list[str] | None, Option("--dataset", "-d", help="Use this one in place of the paper's.")
     ] = None,
     limit: Annotated[int | None, Option(min=1, help="Score only N images of each dataset.")] = None,
+    without: Annotated[
+        list[str] | None, Option(help="Leave out the parts that need this dataset. Repeatable.")
+    ] = None,
     photographs: Annotated[
         bool, Option(help="Show the dataset's images in figure 3; off, only their densities.")
     ] = True,
@@ -130,6 +135,7 @@ def reproduce(
         out,
         dataset=options.only(dataset, "--dataset") if dataset else None,
         limit=limit,
+        without=without or (),
         photographs=photographs,
         sigma=sigma,
         jobs=jobs,

@@ -4,9 +4,10 @@ import hashlib
 import json
 import os
 import re
+import time
 import tomllib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
@@ -31,6 +32,16 @@ def content_digest(path: Path) -> str:
     if not path.is_dir():
         return file_digest(path)
     return digest({p.relative_to(path).as_posix(): file_digest(p) for p in files_under(path)})
+
+
+def stamps(paths: Iterable[Path]) -> str | None:
+    """Changes whenever one of the files does; for sets that are too large to hash on every run.
+
+    None if one was written so lately that another write could still get the same time.
+    """
+    each = [(str(p), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for p in paths for s in [p.stat()]]
+    settled = all(abs(time.time_ns() - changed) > 50_000_000 for *_, changed in each)
+    return digest(each) if settled else None
 
 
 def is_junk(relative: PurePath) -> bool:

@@ -1,5 +1,6 @@
 """Where observers looked on one image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,25 +20,38 @@ class Fixations:
     x: Array
     y: Array
     subject: Array | None = None
+    index: Array | None = None
+    """The place in its trial, from 1."""
+    onset: Array | None = None
+    duration: Array | None = None
+    """Both in milliseconds; the onset counts from the start of the trial."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "x", np.asarray(self.x, dtype=np.float64))
-        object.__setattr__(self, "y", np.asarray(self.y, dtype=np.float64))
-        if self.subject is not None:
-            object.__setattr__(self, "subject", np.asarray(self.subject))
-        if self.x.ndim != 1 or self.x.shape != self.y.shape:
-            raise BenchError("x and y must be lists of the same length")
+        for name, values in self.columns().items():
+            dtype = None if name in ("subject", "index") else np.float64
+            object.__setattr__(self, name, np.asarray(values, dtype))
+        if self.x.ndim != 1 or any(c.shape != self.x.shape for c in self.columns().values()):
+            raise BenchError(f"{', '.join(self.columns())} must be lists of the same length")
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, which: Array) -> Self:
-        subject = None if self.subject is None else self.subject[which]
-        return type(self)(self.x[which], self.y[which], subject)
+        return type(self)(**{name: values[which] for name, values in self.columns().items()})
+
+    def columns(self) -> dict[str, Array]:
+        """Those that are known."""
+        return {name: values for name, values in vars(self).items() if values is not None}
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        shared = [name for name in parts[0].columns() if all(name in p.columns() for p in parts)]
+        return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in shared})
 
     def within(self, shape: Shape) -> Self:
         """Without those that are off the image or empty."""
-        return self[(self.x >= 0) & (self.x < shape[1]) & (self.y >= 0) & (self.y < shape[0])]
+        inside = (self.x >= 0) & (self.x < shape[1]) & (self.y >= 0) & (self.y < shape[0])
+        return self if inside.all() else self[inside]
 
     def pixels(self, shape: Shape) -> Array:
         """Indices into the flattened image."""
@@ -84,6 +98,17 @@ class Fixations:
             )
         repeats = np.rint(counts).astype(np.intp)
         return cls(np.repeat(x, repeats), np.repeat(y, repeats))
+
+
+def places_in_runs(trials: Array) -> Array:
+    """1, 2, 3, ... within each run of equal values.
+
+    >>> places_in_runs(np.array([7, 7, 7, 2, 2])).tolist()
+    [1, 2, 3, 1, 2]
+    """
+    steps = np.arange(len(trials), dtype=np.int32)
+    starts = np.concatenate([[True], trials[1:] != trials[:-1]])[: len(trials)]
+    return np.asarray(steps + 1 - np.maximum.accumulate(steps * starts))
 
 
 def _enclosed_share(marked: Array, y: Array, x: Array) -> float:

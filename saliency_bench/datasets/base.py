@@ -4,19 +4,27 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
+from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, shape_of, size_text
 from saliency_bench.core.errors import BenchError, refuse, unknown_name
-from saliency_bench.core.files import digest, file_digest
+from saliency_bench.core.files import digest, file_digest, stamps
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import read_map
 
+_MANY_IMAGES = 3000
 _Item = TypeVar("_Item")
 _Value = TypeVar("_Value")
+
+
+class MissingDensities(BenchError):
+    """A copy that is whole but for its density maps, which a sigma can stand in for."""
+
+    dataset: "Dataset"
 
 
 @dataclass
@@ -32,6 +40,10 @@ class Dataset:
     splits: Mapping[str, frozenset[str]] = field(default_factory=dict)
     simulated: bool = False
     notes: Sequence[str] = ()
+    fixation_set: str = ""
+    """Which fixations these are, for every result to say."""
+    detailed: Callable[[], "Dataset"] | None = None
+    """The same images with all fixations and their observers, where these are a part of them."""
     dropped_fixations: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
@@ -63,7 +75,8 @@ class Dataset:
                 points = self.fixations[stimulus.id]
                 truth.update(points.x.tobytes() + points.y.tobytes())
                 if points.subject is not None:
-                    truth.update(points.subject.astype(str).tobytes())
+                    names, which = np.unique(points.subject, return_inverse=True)
+                    truth.update(names.astype(str)[which].tobytes())
             if self.densities is not None:
                 truth.update(file_digest(self.densities[stimulus.id]).encode())
             parts.append((stimulus.id, stimulus.content_hash, truth.hexdigest()))
@@ -77,7 +90,8 @@ class Dataset:
             return replace(new, exif_rule=old.exif_rule or new.exif_rule)
 
         stimuli = checked(f"{self.name} has images that cannot be read", reread, self.stimuli)
-        copy = replace(self, stimuli=stimuli)
+        # Its fixations are the caller's, and are not exchanged for others.
+        copy = replace(self, stimuli=stimuli, detailed=None)
         copy.dropped_fixations += self.dropped_fixations
         return copy
 
@@ -114,8 +128,21 @@ def checked(subject: str, read: Callable[[_Item], _Value], items: Iterable[_Item
 
 def read_stimuli(name: str, paths: Mapping[str, Path], *, exif: bool = False) -> list[Stimulus]:
     """From ids to files. The folder part of an id is the image's category."""
-    return checked(
-        f"{name} has images that cannot be read",
-        lambda id: Stimulus.from_file(id, paths[id], id.rpartition("/")[0], exif=exif),
-        paths,
+
+    def read() -> list[Stimulus]:
+        return checked(
+            f"{name} has images that cannot be read",
+            lambda id: Stimulus.from_file(id, paths[id], id.rpartition("/")[0], exif=exif),
+            paths,
+        )
+
+    if len(paths) < _MANY_IMAGES or not (unchanged := stamps(p.absolute() for p in paths.values())):
+        return read()
+    facts: list[Any] = Cache.default().remember(
+        ("stimuli", unchanged, exif, list(paths)),
+        lambda: [(s.shape, s.content_hash, s.category, s.upright, s.exif_rule) for s in read()],
     )
+    return [
+        Stimulus(id, paths[id].absolute(), (height, width), *rest)
+        for id, ((height, width), *rest) in zip(paths, facts, strict=True)
+    ]

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from saliency_bench.datasets.base import Dataset, read_stimuli
+from saliency_bench.datasets.copies import count_notes, find_part, require_files
 from saliency_bench.datasets.points import read_point_files
-from saliency_bench.datasets.source import DatasetSource, count_notes, require_files
+from saliency_bench.datasets.source import DatasetSource
 from saliency_bench.downloads import Download
 from saliency_bench.imaging.picture import Stimulus
 
@@ -20,17 +21,25 @@ _SIGMA = 40.0
 
 def read_training_set(root: Path) -> Dataset:
     images, points, maps = (
-        _files(root / "trainSet" / folder, 1, suffix)
+        _files(find_part(root, "trainSet") / folder, 1, suffix)
         for folder, suffix in (("Stimuli", "jpg"), ("FIXATIONLOCS", "mat"), ("FIXATIONMAPS", "jpg"))
     )
     require_files("cat2000", root, images.values(), points.values(), maps.values())
     stimuli = read_stimuli("cat2000", images)
     fixations = read_point_files(stimuli, points)
-    return Dataset("cat2000", stimuli, fixations, maps, _SIGMA, notes=_size_notes(stimuli))
+    return Dataset(
+        "cat2000",
+        stimuli,
+        fixations,
+        maps,
+        _SIGMA,
+        notes=_size_notes(stimuli),
+        fixation_set="the pooled matrices of FIXATIONLOCS, not the scanpaths that pysaliency reads",
+    )
 
 
 def read_test_set(root: Path) -> Dataset:
-    images = _files(root / "testSet" / "Stimuli", 2, "jpg")
+    images = _files(find_part(root, "testSet") / "Stimuli", 2, "jpg")
     require_files("cat2000-test", root, images.values())
     stimuli = read_stimuli("cat2000-test", images)
     return Dataset("cat2000-test", stimuli, sigma=_SIGMA, notes=_size_notes(stimuli))

@@ -1,5 +1,6 @@
 """Fixations that come as one image or matrix for each stimulus."""
 
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,10 +11,14 @@ from saliency_bench.core import settings
 from saliency_bench.core.arrays import Array, shape_of, size_text
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import file_digest
-from saliency_bench.core.fixations import Fixations
+from saliency_bench.core.fixations import Fixations, places_in_runs
+from saliency_bench.datasets.base import Dataset
 from saliency_bench.execution import Executor
+from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import JPEG_SUFFIXES, decode_map, naming
+
+_IMAGES_FOR_SIGMA = 20
 
 
 def points_from_matrix(matrix: Array, stimulus: Stimulus, *, lossy: bool = False) -> Fixations:
@@ -53,3 +58,38 @@ def pack(point_sets: Sequence[Fixations]) -> Array:
 def unpack(rows: Array, stimuli: Sequence[Stimulus]) -> dict[str, Fixations]:
     pieces = np.split(rows, np.searchsorted(rows[:, 0], np.arange(1, len(stimuli))))
     return {s.id: Fixations(p[:, 1], p[:, 2]) for s, p in zip(stimuli, pieces, strict=True)}
+
+
+def read_gaze(content: bytes) -> Fixations:
+    """SALICON's form: a struct for each worker, whose `fixations` are rows of (x, y) from 1."""
+    from scipy.io import loadmat
+
+    workers = loadmat(io.BytesIO(content), variable_names=["gaze"])["gaze"].ravel()
+    trials = [np.reshape(worker["fixations"], (-1, 2)).astype(np.float64) - 1 for worker in workers]
+    subjects = np.repeat(np.arange(1, len(trials) + 1), [len(trial) for trial in trials])
+    x, y = np.concatenate([np.empty((0, 2)), *trials]).T
+    return Fixations(x, y, subjects, index=places_in_runs(subjects))
+
+
+def fitted_sigma(dataset: Dataset) -> float:
+    """The blur, to 0.1 px, under which the points correlate best with the shipped densities."""
+    fixations, densities = dataset.fixations or {}, dataset.densities or {}
+    fixated = [stimulus for stimulus in dataset.stimuli if len(fixations[stimulus.id])]
+    sample = fixated[:: max(1, len(fixated) // _IMAGES_FOR_SIGMA)]
+
+    def fit() -> float:
+        from scipy.optimize import minimize_scalar
+
+        targets = [dataset.read_density(stimulus).ravel() for stimulus in sample]
+
+        def misfit(log_sigma: float) -> float:
+            sigma = np.exp(log_sigma)
+            blurred = (blur_points(fixations[s.id], s.shape, sigma, mirror=False) for s in sample)
+            pairs = zip(blurred, targets, strict=True)
+            return -float(sum(np.corrcoef(a.ravel(), b)[0, 1] for a, b in pairs if b.any()))
+
+        best = minimize_scalar(misfit, bounds=np.log([1, 100]), options={"xatol": 1e-3})
+        return round(float(np.exp(best.x)), 1)
+
+    key = [(fixations[s.id].pixels(s.shape).tolist(), file_digest(densities[s.id])) for s in sample]
+    return Cache.default().remember(("sigma", key), fit)

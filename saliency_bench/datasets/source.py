@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from saliency_bench.core.errors import BenchError, abridged, refuse
+from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import files_under
 from saliency_bench.core.progress import notice, progress
 from saliency_bench.datasets.base import Dataset
+from saliency_bench.datasets.copies import find_part
 from saliency_bench.downloads import Download, download, unpack
 
 
@@ -20,18 +21,23 @@ class DatasetSource:
     read: Callable[[Path], Dataset]
     """Takes the dataset's folder. It must refuse an incomplete copy."""
     parts: tuple[str, ...] = ()
-    """The top-level folders of the official layout; none if there is nothing to fetch."""
+    """The top-level folders and files of the official layout; none if there is nothing to fetch."""
     archives: tuple[Download, ...] = ()
     folder: str = ""
     """Under the data directory; by default, the name."""
     withheld: bool = False
     """The fixations are not public."""
+    optional_parts: tuple[str, ...] = ()
+    locate: Callable[[Path], Mapping[str, Path]] | None = None
+    """For a layout that names alone do not settle: where in a folder each part of it lies."""
 
     def location(self, data_dir: Path) -> Path:
         return data_dir / (self.folder or self.name)
 
     def is_present(self, data_dir: Path) -> bool:
-        return not self.parts or any((self.location(data_dir) / p).exists() for p in self.parts)
+        return not self.parts or bool(
+            self._parts_in(self.location(data_dir)).keys() - set(self.optional_parts)
+        )
 
     def load(self, data_dir: Path) -> Dataset:
         """Downloads it on first use."""
@@ -44,6 +50,13 @@ class DatasetSource:
         from filelock import FileLock
 
         if dataset := self._complete_copy(data_dir):
+            for origin in origins:
+                for part, path in self._parts_in(origin).items():
+                    if (
+                        part in self.optional_parts
+                        and not (self.location(data_dir) / part).exists()
+                    ):
+                        _copy(path, self.location(data_dir) / part)
             return dataset
         data_dir.mkdir(parents=True, exist_ok=True)
         if not os.access(data_dir, os.W_OK):
@@ -51,11 +64,17 @@ class DatasetSource:
                 f"{self.name} is not in {data_dir}, which is read-only. Choose another folder "
                 "with --data-dir or SALIENCY_BENCH_DATA."
             )
-        with FileLock(data_dir / f".{self.name}.lock"):
+        with FileLock(data_dir / f".{self.location(data_dir).name}.lock"):
             if dataset := self._complete_copy(data_dir):  # Another process was quicker.
                 return dataset
             self._install(data_dir, origins)
         return self.read(self.location(data_dir))
+
+    def _parts_in(self, folder: Path) -> Mapping[str, Path]:
+        if self.locate:
+            return self.locate(folder)
+        found = {part: find_part(folder, part) for part in (*self.parts, *self.optional_parts)}
+        return {part: path for part, path in found.items() if path.exists()}
 
     def _complete_copy(self, data_dir: Path) -> Dataset | None:
         try:
@@ -85,6 +104,11 @@ class DatasetSource:
             shutil.rmtree(staging, ignore_errors=True)
 
     def _download(self, home: Path, downloads: Path) -> list[Path]:
+        if not self.archives:
+            raise BenchError(
+                f"{self.name} cannot be downloaded by a program. Get its archives by hand, and "
+                f"run: bench fetch {self.name} --from FILE --from FILE"
+            )
         names = " and ".join(archive.name for archive in self.archives)
         by_hand = (
             f"get {names} another way and put the file(s) in {home}, or run: "
@@ -100,7 +124,7 @@ class DatasetSource:
         for origin in origins:
             if not origin.exists():
                 raise BenchError(f"{origin} does not exist.")
-            if origin.is_dir() and all(_find(origin, part) for part in self.parts):
+            if origin.is_dir() and self._parts_in(origin).keys() >= set(self.parts):
                 sources.append(origin)
                 continue
             # The dataset's other archives usually lie beside the one that was named.
@@ -111,25 +135,27 @@ class DatasetSource:
 
     def _stage(self, sources: Iterable[Path], staging: Path) -> None:
         for number, source in enumerate(sources):
-            unpacked = source
-            if source.is_file():
-                if any(a.name == source.name and not a.matches(source) for a in self.archives):
-                    notice(f"{source} does not have the published checksum; checking its contents.")
-                unpack(source, unpacked := staging / str(number))
-            for part in self.parts:
-                found, target = _find(unpacked, part), staging / "layout" / part
-                if found is None or target.exists():
-                    continue
-                if source.is_file():
-                    found.rename(target)
-                else:
-                    _copy(found, target)
+            named = (a.mismatch(source) for a in self.archives if a.name == source.name)
+            if source.is_file() and (fault := next(named, None)):
+                notice(f"{source} is not the published file: {fault}. Checking its contents.")
+            is_archive = source.is_file() and source.name not in (*self.parts, *self.optional_parts)
+            if is_archive:
+                unpack(source, staging / str(number))
+            found = self._parts_in(staging / str(number) if is_archive else source)
+            for part, path in found.items():
+                if not (target := staging / "layout" / part).exists():
+                    target.parent.mkdir(exist_ok=True)
+                    # Two kinds of file may share one folder, which is then wanted twice.
+                    if is_archive and list(found.values()).count(path) == 1:
+                        path.rename(target)
+                    else:
+                        _copy(path, target)
 
     def _move_in(self, layout: Path, home: Path) -> None:
         if not home.exists():
             layout.rename(home)
             return
-        for part in self.parts:
+        for part in (path.name for path in list(layout.iterdir())):
             if (home / part).exists():
                 names = (home / f"{part}.incomplete-{number}" for number in range(1, 1000))
                 aside = (home / part).rename(next(name for name in names if not name.exists()))
@@ -137,34 +163,10 @@ class DatasetSource:
             (layout / part).rename(home / part)
 
 
-def _find(folder: Path, part: str) -> Path | None:
-    candidates = [folder / part, folder.resolve(), *sorted(folder.glob(f"[!._]*/{part}"))]
-    return next((path for path in candidates if path.name == part and path.is_dir()), None)
-
-
 def _copy(folder: Path, target: Path) -> None:
     # Not copytree, which would carry over the permissions of a read-only source.
-    files = files_under(folder)
+    files = files_under(folder) if folder.is_dir() else [folder]
     for path in progress(files, f"Copying {folder.name}", len(files)):
         copy = target / path.relative_to(folder)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
-
-
-def require_files(name: str, root: Path, *groups: Iterable[Path], also: Sequence[str] = ()) -> None:
-    """Refuse a copy that lacks any of these files, or has the problems in `also`."""
-    problems = list(also)
-    for group in groups:
-        missing = [path.relative_to(root).as_posix() for path in group if not path.is_file()]
-        if missing:
-            problems.append(f"{len(missing)} file(s) are missing: {abridged(missing, 4)}")
-    refuse(f"The copy of {name} in {root} is incomplete (bench fetch {name} replaces it)", problems)
-
-
-def count_notes(name: str, found_and_published: Mapping[str, tuple[int, int]]) -> list[str]:
-    """Differences from published counts, to be shown with every result from this copy."""
-    return [
-        f"This is not the published {name}: it has {found} {what}, where {published} are expected."
-        for what, (found, published) in found_and_published.items()
-        if found != published
-    ]

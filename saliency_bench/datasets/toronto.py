@@ -1,32 +1,28 @@
 """Toronto (Bruce and Tsotsos 2005)."""
 
-from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, as_plane
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import file_digest
-from saliency_bench.datasets.base import Dataset, read_stimuli
-from saliency_bench.datasets.points import pack, points_from_matrix, unpack
-from saliency_bench.datasets.source import DatasetSource, count_notes, require_files
+from saliency_bench.datasets.base import Dataset, MissingDensities, read_stimuli
+from saliency_bench.datasets.copies import count_notes, find_part, require_files
+from saliency_bench.datasets.points import fitted_sigma, pack, points_from_matrix, unpack
+from saliency_bench.datasets.source import DatasetSource
 from saliency_bench.downloads import Download
-from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.read import naming, read_mat
 
 _DENSITY_FOLDER = "Density Maps produced from raw experimental eye tracking data"
-_IMAGES_FOR_SIGMA = 20
 
 
 def read_toronto(root: Path) -> Dataset:
-    base = root / "eyetrackingdata" / "fixdens"
+    base = find_part(root, "eyetrackingdata") / "fixdens"
     ids = [str(number) for number in range(1, 121)]
     images = {id: base / "Original Image Set" / f"{id}.jpg" for id in ids}
     densities = {id: base / _DENSITY_FOLDER / f"d{id}.jpg" for id in ids}
     table = base / "origfixdata.mat"
-    require_files("toronto", root, images.values(), densities.values(), [table])
+    require_files("toronto", root, images.values(), [table])
     stimuli, cache = read_stimuli("toronto", images), Cache.default()
 
     def read_points() -> Array:
@@ -41,29 +37,19 @@ def read_toronto(root: Path) -> Dataset:
     fixations = unpack(cache.remember(key, read_points), stimuli)
     pixels = [len(fixations[s.id].distinct(s.shape)) for s in stimuli]
     counts = {"fixated pixels": (sum(pixels), 11_199), "on image 1": (pixels[0], 130)}
-    dataset = Dataset("toronto", stimuli, fixations, densities)
-    sigma = cache.remember(("toronto sigma", dataset.content_hash), lambda: _fit_sigma(dataset))
-    return replace(dataset, sigma=sigma, notes=count_notes("toronto", counts))
-
-
-def _fit_sigma(dataset: Dataset) -> float:
-    """The blur, to 0.1 px, under which the points correlate best with the shipped densities."""
-    from scipy.optimize import minimize_scalar
-
-    fixations = dataset.fixations or {}
-    fixated = [stimulus for stimulus in dataset.stimuli if len(fixations[stimulus.id])]
-    sample = fixated[:: max(1, len(fixated) // _IMAGES_FOR_SIGMA)]
-    targets = [dataset.read_density(stimulus).ravel() for stimulus in sample]
-
-    def misfit(log_sigma: float) -> float:
-        blurred = (
-            blur_points(fixations[s.id], s.shape, np.exp(log_sigma), mirror=False) for s in sample
+    notes, named = count_notes("toronto", counts), "the fixated pixels of origfixdata.mat"
+    dataset = Dataset("toronto", stimuli, fixations, notes=notes, fixation_set=named)
+    try:
+        require_files("toronto", root, densities.values())
+    except BenchError as error:
+        missing = MissingDensities(
+            f"{error}\nTo compute densities from its points, pass --sigma PX."
         )
-        pairs = zip(blurred, targets, strict=True)
-        return -float(sum(np.corrcoef(a.ravel(), b)[0, 1] for a, b in pairs if b.any()))
-
-    best = minimize_scalar(misfit, bounds=np.log([1, 100]), options={"xatol": 1e-3})
-    return round(float(np.exp(best.x)), 1)
+        missing.dataset = dataset
+        raise missing from None
+    dataset.densities = densities
+    dataset.sigma = fitted_sigma(dataset)
+    return dataset
 
 
 TORONTO = DatasetSource(

@@ -42,7 +42,7 @@ def fit(
     if not spec.reference:
         raise BenchError("A fitted folder must name its code: pass the model as file.py:Name.")
     with Runtime.detect(device, precision, jobs, uses_torch=spec.model.uses_torch) as runtime:
-        loaded = load_with_ground_truth(dataset, data_dir)
+        loaded = load_with_ground_truth(dataset, data_dir, sigma)
         truth = DatasetTruth(loaded, MIT, sigma, runtime.cache)
         write_fit(folder, spec, truth, loaded.select(split, limit), runtime, split)
     return folder

@@ -100,7 +100,7 @@ def _declared(
     files = filter(None, (predictor.spec.parameter_file, predictor.spec.file))
     folders = [*(file.parent / name for file in files), Path(name).expanduser()]
     folder = next((path for path in folders if path.is_dir()), None)
-    if name.lower() == scored.name.lower():
+    if scored.name.lower() in (name.lower(), f"{name.lower()}-2015"):  # SALICON's two editions.
         dataset = scored
     elif name.lower() in registered:
         if not dataset_source(name.lower()).is_present(settings.data_dir(data_dir)):

@@ -117,7 +117,9 @@ def tune(
 
     uses_torch = spec.model.uses_torch
     with Runtime.detect(device, precision, jobs, reuse=reuse, uses_torch=uses_torch) as runtime:
-        loaded = load_with_ground_truth(dataset, data_dir)
+        loaded = load_with_ground_truth(
+            dataset, data_dir, sigma, all_fixations=not rules.prefers_dataset_density
+        )
         split = split or ("train" if "train" in loaded.splits else None)
         truth = DatasetTruth(loaded, rules, sigma, runtime.cache)
         stimuli = [s for s in loaded.select(split, limit) if truth.has_truth(s)]

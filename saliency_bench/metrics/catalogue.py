@@ -55,7 +55,7 @@ class ImageTruth:
         return self.make_baseline()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Metric:
     """`compute` gets the prediction (its array is `.values`) and the ground truth."""
 

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from saliency_bench.core import settings
 from saliency_bench.datasets.partition import assign_folds
 from saliency_bench.fitting.fit import fitted_on
 from saliency_bench.fitting.folds import copy_groups
 from saliency_bench.models.edn.architecture import Network, stored_networks
 from saliency_bench.papers.setting import Setting, human_rows
+from saliency_bench.registry.datasets import dataset_source
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.report.build import board_section
 from saliency_bench.report.page import Section
@@ -17,10 +19,14 @@ DATASETS = ("mit1003", "toronto")
 
 
 def sections(setting: Setting) -> list[Section]:
-    grounds = {id(ground): ground for ground in map(setting.ground, DATASETS)}.values()
-    comparisons = [_benchmark(setting, ground, number) for number, ground in enumerate(grounds, 1)]
-    comparisons[-1].tables.append(published_tables()["edn-mit300"])
-    return [_networks_against_blend(setting), *comparisons]
+    names = [name for name in DATASETS if name not in setting.without]
+    # NUSEF has no published sigma, so it joins only if it is here and a sigma is given.
+    if setting.sigma and dataset_source("nusef").is_present(settings.data_dir(setting.data_dir)):
+        names.append("nusef")
+    made = [_networks_against_blend(setting)] if "mit1003" in names else []
+    for number, ground in enumerate({id(g): g for g in map(setting.ground, names)}.values(), 1):
+        made += _benchmark(setting, ground, number)
+    return [*made, Section("The poster's table", tables=[published_tables()["edn-mit300"]])]
 
 
 def _networks_against_blend(setting: Setting) -> Section:
@@ -34,20 +40,18 @@ def _networks_against_blend(setting: Setting) -> Section:
         "blend of these": stored_networks("searched"),
         "published blend": stored_networks("published"),
     }
-    # The single networks' features serve their blend too.
-    runtime = replace(setting.runtime, searching=True)
     models = {
         label: fitted_on(
             resolve_model("edn", {"networks": networks, "center": False}),
             ground,
             fitting,
-            runtime,
+            setting.runtime,
             "train",
         )
         for label, networks in candidates.items()
     }
     metrics = ["auc_judd", "sauc", "nss"] if ground.fixated else ["sim", "cc", "kl"]
-    section = board_section("networks", setting.board(ground, models, metrics, searching=True))
+    section = board_section("networks", setting.board(ground, models, metrics))
     section.title = "Single networks against the blend"
     section.text.append(
         f"Each read-out is fitted on {len(fitting)} other images, without the centre feature. The "
@@ -70,9 +74,12 @@ def _with_splits(setting: Setting, ground: DatasetTruth) -> DatasetTruth:
     return DatasetTruth(split, ground.protocol, ground.sigma, setting.runtime.cache)
 
 
-def _benchmark(setting: Setting, ground: DatasetTruth, number: int) -> Section:
-    models = [*human_rows(ground), "edn", "judd", "covsal", "fes", "gaussian"]
-    board = setting.board(ground, models, ["auc_judd", "sim", "emd", "nss"])
-    section = board_section(f"benchmark-{number}", board)
-    section.title = f"The benchmark comparison on {ground.dataset.name}"
-    return section
+def _benchmark(setting: Setting, ground: DatasetTruth, number: int) -> list[Section]:
+    models, name = ["edn", "judd", "covsal", "fes", "gaussian"], ground.dataset.name
+    board = setting.board(ground, [*human_rows(ground), *models], ["auc_judd", "sim", "emd", "nss"])
+    plain = board_section(f"benchmark-{number}", board)
+    board = setting.board(ground, models, ["sim", "emd"], matched=True)
+    matched = board_section(f"benchmark-{number}-matched", board)
+    plain.title = f"The benchmark comparison on {name}"
+    matched.title = f"The same on {name} with matched histograms, as in the poster's time"
+    return [plain, matched]

@@ -1,6 +1,6 @@
 """The experiments of the iSEEL paper (R.-Tavakoli, Borji, Laaksonen and Rahtu 2017)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,14 +36,13 @@ _QUERIES = 4
 
 
 def sections(setting: Setting, photographs: bool) -> list[Section]:
-    return [
-        _similar_pairs(setting),
-        _retrieval_and_prior(setting, photographs),
-        *_ensemble_size(setting),
-        _generalisation(setting),
-        _table_1(setting),
-        _table_2_and_categories(setting),
+    parts: list[tuple[str, Callable[[], list[Section]]]] = [
+        ("mit1003", lambda: [_similar_pairs(setting), _retrieval_and_prior(setting, photographs)]),
+        ("toronto", lambda: _ensemble_size(setting)),
+        ("mit1003", lambda: [_generalisation(setting), _table_1(setting)]),
+        ("cat2000", lambda: [_table_2_and_categories(setting)]),
     ]
+    return [section for name, make in parts if name not in setting.without for section in make()]
 
 
 def _similar_pairs(setting: Setting) -> Section:

@@ -1,9 +1,12 @@
 """`bench reproduce`: a paper's experiments, whatever they show."""
 
 import shlex
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from saliency_bench.core.errors import unknown_name
 from saliency_bench.core.outputs import ListedOutput
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.papers import edn_poster, iseel_paper
@@ -17,6 +20,7 @@ def reproduce(
     *,
     dataset: str | None = None,
     limit: int | None = None,
+    without: Sequence[str] = (),
     photographs: bool = True,
     sigma: float | None = None,
     jobs: int | None = None,
@@ -24,10 +28,17 @@ def reproduce(
     precision: str = "auto",
     data_dir: Path | None = None,
 ) -> Path:
+    datasets = (iseel_paper if paper == "iseel" else edn_poster).DATASETS
+    for name in without:
+        if name not in datasets:
+            raise unknown_name("dataset of this paper", name, datasets)
     ListedOutput(out, "report").check(["index.html", "report.md", "tables.tex"])
     with Runtime.detect(device, precision, jobs) as runtime:
-        setting = Setting(runtime, dataset, limit, sigma, data_dir)
-        for name in (iseel_paper if paper == "iseel" else edn_poster).DATASETS:
+        # Several of the experiments read the same features.
+        setting = Setting(
+            replace(runtime, searching=True), dataset, limit, sigma, data_dir, without
+        )
+        for name in (name for name in datasets if name not in without):
             setting.ground(name)  # A download that fails should do so before hours of work.
         if paper == "iseel":
             title, sections = "iSEEL, reproduced", iseel_paper.sections(setting, photographs)
@@ -35,6 +46,7 @@ def reproduce(
             title, sections = "eDN, reproduced", edn_poster.sections(setting)
     options = {"--dataset": dataset and Path(dataset).name, "--limit": limit, "--sigma": sigma}
     words = [str(word) for option in options.items() if option[1] for word in option]
+    words += [word for name in without for word in ("--without", name)]
     if not photographs:
         words.append("--no-photographs")
     command = shlex.join(["bench", "reproduce", paper, *words])

@@ -1,6 +1,6 @@
 """What the papers' experiments share: their datasets, and running models on them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -26,12 +26,13 @@ class Setting:
     limit: int | None
     sigma: float | None
     data_dir: Path | None
+    without: Collection[str] = ()
     _grounds: dict[str, DatasetTruth] = field(default_factory=dict)
 
     def ground(self, papers_dataset: str) -> DatasetTruth:
         name = self.substitute or papers_dataset
         if name not in self._grounds:
-            dataset = load_with_ground_truth(name, self.data_dir)
+            dataset = load_with_ground_truth(name, self.data_dir, self.sigma)
             self._grounds[name] = DatasetTruth(dataset, MIT, self.sigma, self.runtime.cache)
         return self._grounds[name]
 
@@ -47,9 +48,9 @@ class Setting:
         models: Sequence[object] | Mapping[str, object],
         metrics: Sequence[str] = (),
         *,
-        searching: bool = False,
+        matched: bool = False,
     ) -> Board:
-        run = replace(self.run(ground), runtime=replace(self.runtime, searching=searching))
+        run = replace(self.run(ground), match_histogram=matched)
         lineup = resolve_lineup(models, {})
         predictors = predictors_for(lineup, run, Reading(), data_dir=self.data_dir)
         return boards_of([run.score(predictors, requested_metrics(metrics, MIT))])[0]

@@ -26,6 +26,8 @@ class MapFiles:
 
     def __init__(self, given: Path) -> None:
         self.given, self.path = given, given.absolute()
+        self.members: list[str] = []
+        """Of an archive: every name as it is stored, junk and folders too."""
         self.names = self._list()
 
     def place(self, index: int) -> str:
@@ -68,11 +70,11 @@ class ZipFiles(_OneFile):
 
     def _list(self) -> list[str]:
         self._archive: zipfile.ZipFile = open_zip(self.path)
-        self._members = safe_members(self._archive)
-        return [str(name) for name, _ in self._members]
+        self.members, self._files = self._archive.namelist(), safe_members(self._archive)
+        return [str(name) for name, _ in self._files]
 
     def open(self, index: int) -> IO[bytes]:
-        return self._archive.open(self._members[index][1])
+        return self._archive.open(self._files[index][1])
 
 
 class _Hdf5Files(_OneFile):
@@ -110,6 +112,7 @@ class _TarFiles(MapFiles):
         try:
             with tarfile.open(self.path) as archive:
                 for member in archive:
+                    self.members.append(member.name)
                     total += member.size
                     name = safe_name(self.given, member.name, member.size, total)
                     if (member.isfile() or member.islnk()) and not is_junk(name):

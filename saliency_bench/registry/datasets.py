@@ -7,7 +7,7 @@ from pathlib import Path
 from saliency_bench.core import settings
 from saliency_bench.core.blame import blamed
 from saliency_bench.core.errors import BenchError, unknown_name
-from saliency_bench.datasets.base import Dataset
+from saliency_bench.datasets.base import Dataset, MissingDensities
 from saliency_bench.datasets.own import read_own_data
 from saliency_bench.datasets.source import DatasetSource
 from saliency_bench.registry import plugins
@@ -34,8 +34,18 @@ def dataset_source(name: str) -> DatasetSource:
     return DatasetSource(name, (target.__doc__ or "").strip().partition("\n")[0], read)
 
 
-def load_dataset(dataset: DatasetLike, data_dir: str | Path | None = None) -> Dataset:
-    """A named dataset, downloaded on first use, or a folder of your own data."""
+def load_dataset(
+    dataset: DatasetLike, data_dir: str | Path | None = None, *, all_fixations: bool = False
+) -> Dataset:
+    """A named dataset, downloaded on first use, or a folder of your own data.
+
+    `all_fixations` gives MIT1003's complete set, with observers, in place of its official files.
+    """
+    loaded = _load(dataset, data_dir)
+    return loaded.detailed() if all_fixations and loaded.detailed else loaded
+
+
+def _load(dataset: DatasetLike, data_dir: str | Path | None) -> Dataset:
     if isinstance(dataset, Dataset):
         return dataset.as_it_is_now()
     path = Path(dataset).expanduser()
@@ -47,7 +57,13 @@ def load_dataset(dataset: DatasetLike, data_dir: str | Path | None = None) -> Da
     return dataset_source(str(dataset)).load(settings.data_dir(data_dir))
 
 
-def load_with_ground_truth(dataset: DatasetLike, data_dir: str | Path | None = None) -> Dataset:
+def load_with_ground_truth(
+    dataset: DatasetLike,
+    data_dir: str | Path | None = None,
+    sigma: float | None = None,
+    *,
+    all_fixations: bool = False,
+) -> Dataset:
     """Refuses the benchmarks' test sets before anything is downloaded."""
     named = isinstance(dataset, str) and dataset in plugins.entry_points("datasets")
     if named and dataset_source(str(dataset)).withheld:
@@ -55,7 +71,16 @@ def load_with_ground_truth(dataset: DatasetLike, data_dir: str | Path | None = N
             f"The fixations of {dataset} are withheld, so only its organisers can score it. "
             f"Make a submission with: bench export --model M --dataset {dataset} --out FILE.zip"
         )
-    loaded = load_dataset(dataset, data_dir)
+    try:
+        loaded = load_dataset(dataset, data_dir, all_fixations=all_fixations)
+    except MissingDensities as missing:
+        if sigma is None:
+            raise
+        loaded = missing.dataset
+        loaded.notes = [
+            *loaded.notes,
+            f"This copy lacks the density maps; they are computed with a sigma of {sigma:g} px.",
+        ]
     if loaded.fixations is None and loaded.densities is None:
         raise BenchError(f"{loaded.name} has no ground truth; bench export makes a submission.")
     return loaded

@@ -144,7 +144,8 @@ def differences(first: Result, second: Result) -> Iterator[str]:
     if protocols[0] != protocols[1]:
         yield "the protocols differ: {} and {}".format(*(p["name"] for p in protocols))
     if datasets[0]["content_hash"] != datasets[1]["content_hash"]:
-        yield "the datasets differ in content: {} and {}".format(*(d["name"] for d in datasets))
+        names = (f"{d['name']} (fixations: {d.get('fixations')})" for d in datasets)
+        yield "the datasets differ in content: {} and {}".format(*names)
         return
     if datasets[0]["sigma"] != datasets[1]["sigma"]:
         yield "sigma differs: {} and {}".format(*(d["sigma"] for d in datasets))

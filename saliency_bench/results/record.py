@@ -18,6 +18,7 @@ class DatasetRecord(TypedDict):
     images: int
     images_in_split: int
     partial: bool
+    fixations: NotRequired[str | None]
     image_names_hash: NotRequired[str]
 
 

@@ -18,7 +18,7 @@ from saliency_bench.metrics.catalogue import Derived, ImageTruth, Metric
 from saliency_bench.metrics.prepared import EqualisedMap, PreparedMap
 from saliency_bench.prediction.predictor import Predictor
 from saliency_bench.prediction.reading import Prediction, resize_density
-from saliency_bench.scoring.row import Row, Scored, measure, oddities
+from saliency_bench.scoring.row import Row, Scored, oddities
 from saliency_bench.scoring.runner import predict_all
 from saliency_bench.scoring.truth import DatasetTruth
 
@@ -76,7 +76,7 @@ class DensityRow(Row):
         maps: dict[Derived, PreparedMap] = {"density": PreparedMap(prediction.values)}
         if maps["density"].constant:
             return super().score(stimulus, prediction, truth, metrics)
-        scores = {m.name: measure(m, self._map_for(m.derived, maps), truth) for m in metrics}
+        scores = self.measure_each({m: self._map_for(m.derived, maps) for m in metrics}, truth)
         return Scored(scores, [*prediction.events, *oddities(maps["density"], prediction, truth)])
 
     def _map_for(self, kind: Derived, known: dict[Derived, PreparedMap]) -> PreparedMap:

@@ -47,6 +47,8 @@ def assemble(
     }
     categories = {stimulus.id: stimulus.category for stimulus in stimuli}
     notes = [*dataset.notes, *_exclusion_notes(truth, excluded_images, excluded_metrics)]
+    if dataset.fixation_set:
+        notes.insert(0, f"Fixations: {dataset.fixation_set}.")
     information = None
     if any(metric.name == "ig" for metric in metrics):
         information = _information(truth, stimuli, cache)
@@ -63,6 +65,8 @@ def assemble(
             "simulated": dataset.simulated,
             "sigma": truth.sigma,
             "density": "computed" if truth.computes_density else "the dataset's own",
+            "fixations": dataset.fixation_set
+            or (f"all {dataset.fixation_count:,}" if dataset.fixations else None),
             "split": split,
             "limit": limit,
             "images": len(stimuli),

@@ -1,7 +1,7 @@
 """A row of a result: a predictor, and the way that its predictions are scored."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from saliency_bench.core.arrays import Array
@@ -13,6 +13,7 @@ from saliency_bench.metrics.catalogue import ImageTruth, Metric
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.prediction.predictor import Predictor
 from saliency_bench.prediction.reading import Prediction
+from saliency_bench.scoring.histograms import MATCHED_METRICS, HistogramMatching
 
 _INVERTED_NSS, _INVERTED_CC = -0.2, -0.1
 _NOTABLE_MASS = 0.01
@@ -34,6 +35,7 @@ class Row:
 
     def __init__(self, predictor: Predictor, metrics: Sequence[Metric]) -> None:
         self.predictor, self.metrics = predictor, metrics
+        self.matching: HistogramMatching | None = None
 
     def metric_key(self, metric: Metric) -> str:
         """What a cached score depends on besides the prediction and the ground truth."""
@@ -47,8 +49,17 @@ class Row:
         metrics: Sequence[Metric],
     ) -> Scored:
         saliency = PreparedMap(prediction.values)
-        scores = {metric.name: measure(metric, saliency, truth) for metric in metrics}
+        scores = self.measure_each(dict.fromkeys(metrics, saliency), truth)
         return Scored(scores, [*prediction.events, *oddities(saliency, prediction, truth)])
+
+    def measure_each(
+        self, maps: Mapping[Metric, PreparedMap], truth: ImageTruth
+    ) -> dict[str, float]:
+        if self.matching:
+            chosen = {metric: one for metric, one in maps.items() if metric.name in MATCHED_METRICS}
+            matched = {one: self.matching(one, truth) for one in set(chosen.values())}
+            maps = {**maps, **{metric: matched[one] for metric, one in chosen.items()}}
+        return {metric.name: measure(metric, one, truth) for metric, one in maps.items()}
 
 
 def measure(metric: Metric, saliency: PreparedMap, truth: ImageTruth) -> float:

@@ -15,6 +15,7 @@ from saliency_bench.results import Result
 from saliency_bench.scoring.conversion import ConvertedRow
 from saliency_bench.scoring.derived import DensityRow
 from saliency_bench.scoring.gallery import with_gallery
+from saliency_bench.scoring.histograms import MATCHED_METRICS, HistogramMatching
 from saliency_bench.scoring.humans import HumanPredictor, ObserverRow
 from saliency_bench.scoring.metric_choice import possible_metrics
 from saliency_bench.scoring.record import assemble
@@ -30,6 +31,7 @@ class Run:
     split: str | None = None
     limit: int | None = None
     convert: bool = False
+    match_histogram: bool = False
     cluster: str | None = None
     gallery: bool = False
     reports_cache: bool = False
@@ -57,6 +59,8 @@ class Run:
                 f"ig is for densities, and {predictors[0].label} gives ordinary maps. Pass "
                 "--convert to turn them into densities by a cross-validated fit."
             )
+        if self.match_histogram:
+            self._match_histograms(rows, metrics)
         scored = score_rows(rows, stimuli, truth, executor, cache, thumbnails=self.gallery)
         stimuli = _some([s for s in stimuli if s.id in scored[0]], "no fixations")
         if self.reports_cache:
@@ -80,6 +84,18 @@ class Run:
         return (
             with_gallery(result, rows, scored, truth, executor, cache) if self.gallery else result
         )
+
+    def _match_histograms(self, rows: Sequence[Row], metrics: Sequence[Metric]) -> None:
+        if not any(metric.name in MATCHED_METRICS for metric in metrics):
+            raise BenchError("--match-histogram changes only sim and emd, and neither is scored.")
+        matching = HistogramMatching(self.truth, self.runtime.jobs, self.runtime.cache)
+        for row in rows:
+            if not isinstance(row.predictor, HumanPredictor):
+                row.matching = matching
+                row.predictor.marks.append("matched")
+                row.predictor.notes.append(
+                    "SIM and EMD are of maps with the human densities' histogram"
+                )
 
     def _row(
         self,

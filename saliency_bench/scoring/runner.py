@@ -93,7 +93,8 @@ class _ScoreStore:
 
     def _key(self, row: Row, stimulus: Stimulus) -> object | None:
         prediction, output = row.predictor.key(stimulus), row.predictor.output
-        return prediction and ("scores", self.truth_hash, stimulus.id, prediction, output)
+        key = "scores", self.truth_hash, stimulus.id, prediction, output
+        return prediction and ((*key, "matched") if row.matching else key)
 
     @staticmethod
     def _slots(row: Row) -> dict[str, str]:

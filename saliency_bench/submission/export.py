@@ -12,6 +12,7 @@ from saliency_bench.core.outputs import check_writable, draft_of, spare_inputs
 from saliency_bench.imaging.write import MapFormat
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.files import FilePredictor
+from saliency_bench.prediction.map_files import ZipFiles
 from saliency_bench.prediction.model import ModelPredictor
 from saliency_bench.prediction.predictor import Predictor, executor_for
 from saliency_bench.prediction.reading import Kind, Reading
@@ -67,7 +68,7 @@ def export(
                     member.external_attr = 0o644 << 16
                     archive.writestr(member, content)
             written: Kind = "log-density" if as_logs else "map"
-            validated = check_archive(draft / target.name, loaded, written, runtime.jobs)
+            validated = check_archive(ZipFiles(draft / target.name), loaded, written, runtime.jobs)
             target.parent.mkdir(parents=True, exist_ok=True)
             (draft / target.name).replace(target)
     return validated

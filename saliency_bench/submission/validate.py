@@ -2,29 +2,32 @@
 
 import math
 import os
+import posixpath
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from saliency_bench.core import settings
 from saliency_bench.core.arrays import as_plane, shape_of, size_text
 from saliency_bench.core.errors import BenchError, refuse
+from saliency_bench.core.progress import notice
 from saliency_bench.datasets.base import Dataset
 from saliency_bench.execution import Executor
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import (
     IMAGE_SUFFIXES,
-    JPEG_SUFFIXES,
     TIFF_SUFFIXES,
     decode_layers,
     exif_orientation,
     naming,
+    read_mat,
 )
-from saliency_bench.prediction.map_files import MapFiles, ZipFiles
+from saliency_bench.models.runtime import Runtime
+from saliency_bench.prediction.map_files import MapFiles, open_maps
 from saliency_bench.prediction.reading import Kind, Reading, log_sum_exp, make_prediction
 from saliency_bench.registry.datasets import DatasetLike, load_dataset
 
-_SUFFIXES = JPEG_SUFFIXES | TIFF_SUFFIXES | {".png", ".npy"}
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".tiff", ".npy", ".mat")
+_ARCHIVES = (".zip", ".tar", ".tar.gz")
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,12 @@ class Validated:
     probabilistic: bool
 
     def __str__(self) -> str:
-        return f"{self.maps} {'log densities' if self.probabilistic else 'maps'}"
+        if not self.probabilistic:
+            return f"{self.maps} maps"
+        return (
+            f"{self.maps} log densities. Declare the entry probabilistic when you send it: the "
+            "benchmark does not detect that, and would score the logarithms as a map"
+        )
 
 
 def validate(
@@ -44,17 +52,20 @@ def validate(
     jobs: int | None = None,
     data_dir: str | Path | None = None,
 ) -> Validated:
-    """Decode every map of a zip archive, and raise one error that lists all faults."""
+    """Decode every map of an archive, and raise one error that lists all faults."""
     if Path(archive).is_dir():
         raise BenchError(f"{archive} is a folder; bench export makes an archive of one.")
-    if not Path(archive).expanduser().exists():
-        raise BenchError(f"{archive} does not exist.")
-    loaded, jobs = load_dataset(dataset, data_dir), jobs or settings.available_cores()
-    return check_archive(Path(archive).expanduser(), loaded, Reading(kind).kind, jobs)
+    if not str(archive).lower().endswith(_ARCHIVES):
+        raise BenchError(f"{archive} must be a {', '.join(_ARCHIVES)} archive.")
+    with Runtime.detect("cpu", jobs=jobs, cache=False) as runtime:
+        files = open_maps(Path(archive).expanduser(), runtime.scratch_folder)
+        loaded = load_dataset(dataset, data_dir)
+        return check_archive(files, loaded, Reading(kind).kind, runtime.jobs)
 
 
-def check_archive(archive: Path, dataset: Dataset, kind: Kind | None, jobs: int) -> Validated:
-    files = ZipFiles(archive)
+def check_archive(files: MapFiles, dataset: Dataset, kind: Kind | None, jobs: int) -> Validated:
+    for note in dataset.notes:
+        notice(note)
     indices, problems = _locate(files, [stimulus.id for stimulus in dataset.stimuli])
     present = [stimulus for stimulus in dataset.stimuli if stimulus.id in indices]
     work, pixels = partial(_check, files, indices, kind), sum(math.prod(s.shape) for s in present)
@@ -68,28 +79,29 @@ def check_archive(archive: Path, dataset: Dataset, kind: Kind | None, jobs: int)
             f"{outcomes.count(True)} files are log densities and {outcomes.count(False)} are not "
             f"(see {example}); it must be all or none"
         )
-    refuse(f"{archive} is not a valid submission for {dataset.name}", problems)
+    refuse(f"{files.given} is not a valid submission for {dataset.name}", problems)
     return Validated(len(present), all(outcomes))
 
 
 def _locate(files: MapFiles, ids: list[str]) -> tuple[dict[str, int], list[str]]:
-    found: dict[str, list[int]] = {id: [] for id in ids}
-    tops = set()
-    for index, name in enumerate(files.names):
-        stem = str(PurePosixPath(name).with_suffix(""))
-        top, id = ("", stem) if stem in found else stem.partition("/")[::2]
-        if id in found and files.suffix(index) in _SUFFIXES:
-            found[id].append(index)
-            tops.add(top)
-    problems = [
-        f"{id} is there more than once: {', '.join(files.names[index] for index in indices)}"
-        for id, indices in found.items()
-        if len(indices) > 1
+    """The benchmark takes every member, of any type, whose stem ends with an image's id."""
+    stems = [
+        (posixpath.splitext(name)[0], name)
+        for name in files.members
+        if ".ds_store" not in name.lower() and "__macosx" not in name.lower()
     ]
-    if len(tops) > 1:
-        problems.append("the maps are spread over several top-level folders")
-    problems += [f"{id} is missing (as .png, .jpg, .tiff or .npy)" for id in ids if not found[id]]
-    return {id: indices[0] for id, indices in found.items() if indices}, problems
+    readable = {name: i for i, name in enumerate(files.names) if files.suffix(i) in _SUFFIXES}
+    indices, problems = {}, []
+    for id in ids:
+        names = [name for stem, name in stems if stem.endswith(id)]
+        if len(names) > 1:
+            problems.append(f"{id} is there more than once, to the benchmark: {', '.join(names)}")
+        elif names and (name := PurePosixPath(names[0]).as_posix()) in readable:
+            indices[id] = readable[name]
+        else:
+            unreadable = f"; the benchmark cannot read {names[0]}" if names else ""
+            problems.append(f"{id} is missing (as .png, .jpg, .tiff, .npy or .mat){unreadable}")
+    return indices, problems
 
 
 def _check(
@@ -105,6 +117,8 @@ def _check(
 
 
 def _check_map(content: bytes, suffix: str, stimulus: Stimulus, kind: Kind | None) -> bool:
+    if suffix == ".mat" and (content.startswith(b"MATLAB 7.3") or len(read_mat(content)) != 1):
+        raise BenchError("the benchmark reads only MAT files of version 7 with one variable")
     layers = decode_layers(content, suffix)
     if layers.ndim == 3 and layers.shape[2] in (2, 4):
         raise BenchError("it has an alpha channel, which the benchmark does not accept")
@@ -118,8 +132,8 @@ def _check_map(content: bytes, suffix: str, stimulus: Stimulus, kind: Kind | Non
         raise BenchError("it carries an EXIF rotation, which the benchmark would ignore")
     prediction = make_prediction(plane, None, Reading(None if kind == "log-density" else kind))
     is_log = "log density" in prediction.events
-    if is_log and suffix != ".npy":
-        raise BenchError("the benchmark takes a log density only as .npy")
+    if is_log and layers.ndim != 2:
+        raise BenchError("it is a log density in three channels; the benchmark needs one")
     if not is_log and (kind == "log-density" or (kind is None and plane.max() < 0)):
         raise BenchError(f"its log-sum-exp is {log_sum_exp(plane):.4f}, and a log density's is 0")
     return is_log

@@ -7,10 +7,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from saliency_bench.core import settings
 from saliency_bench.core.arrays import Array, Shape
-from saliency_bench.core.errors import BenchError
-from saliency_bench.downloads import Download, download
+from saliency_bench.downloads import Download, authors_file
 from saliency_bench.models.base import Model, Responder, Stage
 from saliency_bench.models.edn.architecture import Network, search_stages, stored_networks
 from saliency_bench.models.runtime import Runtime
@@ -100,10 +98,4 @@ class Edn2014(_Blend):
 
     def _released_file(self, name: str) -> Path:
         file = Download(f"{RELEASE_URL}/{name}", name, f"sha256:{_RELEASED_SHA256[name]}")
-        if self.weights is None:
-            by_hand = f"put {' and '.join(self.weight_hashes())} in a folder: --set weights=DIR"
-            return download(file, settings.cache_dir() / "downloads", by_hand)
-        path = self.weights.expanduser() / name
-        if not (path.is_file() and file.matches(path)):
-            raise BenchError(f"{path} is missing, or is not the authors' file ({file.checksum}).")
-        return path
+        return authors_file(file, self.weights)
