@@ -10,7 +10,7 @@ import pytest
 from benchmarks.conftest import run
 from saliency_bench.datasets.cat2000 import CATEGORIES
 from tests import layouts
-from tests.support import BENCH, blob, encoded
+from tests.support import BENCH, blob, encoded, make_study
 
 COMMANDS = {
     "run": "run -m gaussian -d {study}",
@@ -125,3 +125,28 @@ def test_salicon(command, tmp_path):
     ]
     run(words, tmp_path / "cache")
     assert "1 image of 15000" in command(words, cache=tmp_path / "cache")
+
+
+@pytest.mark.benchmark(group="loading a million rows, wall time")
+@pytest.mark.parametrize("form", ["Data Viewer", "Tobii samples"])
+def test_a_million_rows(command, tmp_path, form):
+    study = make_study(tmp_path / "study", ids=[f"i{n}" for n in range(100)], shape=(600, 800))
+    stream, sampled = np.random.default_rng(0), form == "Tobii samples"
+    header = (
+        "Participant name\tPresented Media name\tEye movement type index\tRecording timestamp\t"
+        "Gaze event duration\tFixation point X\tFixation point Y\tEye movement type"
+        if sampled
+        else "RECORDING_SESSION_LABEL\tpicture\tCURRENT_FIX_INDEX\tCURRENT_FIX_START\t"
+        "CURRENT_FIX_DURATION\tCURRENT_FIX_X\tCURRENT_FIX_Y\tEVENT"
+    )
+    places = stream.normal((400, 300), 90, (10**6, 2)).round(2).tolist()
+    with study.table.open("w", encoding="utf-8" if sampled else "utf-16") as file:
+        file.write(header + "\tOTHER" * 12 + "\n")
+        for row in range(10**6):
+            trial, number = (row // 500, row // 25) if sampled else (row // 20, row)
+            x, y = places[number]
+            time = 4 * row if sampled else 250 * (row % 20)
+            cells = f"p{trial // 100}", f"i{trial % 100}.png", number % 20 + 1, time, 240, x, y
+            file.write("\t".join(map(str, cells)) + "\tFixation" + "\t12.345" * 12 + "\n")
+    load = f"import saliency_bench as sb; print(sb.load_dataset('{study.folder}').fixation_count)"
+    assert int(command([sys.executable, "-c", load])) > (39_000 if sampled else 990_000)

@@ -22,10 +22,13 @@ if TYPE_CHECKING:
     from saliency_bench.fitting.fit import fit as fit
     from saliency_bench.fitting.tune import tune as tune
     from saliency_bench.imaging.picture import Stimulus as Stimulus
+    from saliency_bench.inspection import inspect as inspect
     from saliency_bench.metrics.catalogue import Metric as Metric
     from saliency_bench.models.base import Model as Model
     from saliency_bench.models.base import Stage as Stage
     from saliency_bench.models.trainable import TrainableModel as TrainableModel
+    from saliency_bench.predicting import human_density as human_density
+    from saliency_bench.predicting import predict as predict
     from saliency_bench.prediction.model import load_model as load_model
     from saliency_bench.registry.datasets import load_dataset as load_dataset
     from saliency_bench.report.build import write_report as write_report
@@ -50,6 +53,9 @@ _HOMES = {
     "evaluate": "evaluation",
     "export": "submission.export",
     "fit": "fitting.fit",
+    "human_density": "predicting",
+    "inspect": "inspection",
+    "predict": "predicting",
     "load_dataset": "registry.datasets",
     "load_model": "prediction.model",
     "tune": "fitting.tune",

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from saliency_bench.core.errors import BenchError
+from saliency_bench.datasets.choice import FixationChoice, Span
 from saliency_bench.fitting.folds import FoldPredictor
 from saliency_bench.fitting.overlap import guard_overlap
 from saliency_bench.metrics.catalogue import Metric
@@ -18,15 +19,16 @@ from saliency_bench.prediction.files import FilePredictor
 from saliency_bench.prediction.model import ModelPredictor
 from saliency_bench.prediction.predictor import Predictor
 from saliency_bench.prediction.reading import Kind, Reading
-from saliency_bench.registry.datasets import DatasetLike, load_with_ground_truth
+from saliency_bench.registry.datasets import DatasetLike
 from saliency_bench.registry.lineup import Maps, resolve_lineup
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.results import Result
 from saliency_bench.results.storage import check_result_folder
+from saliency_bench.scoring.breakdown import Breakdown
 from saliency_bench.scoring.humans import HumanPredictor
 from saliency_bench.scoring.metric_choice import possible_metrics, requested_metrics
 from saliency_bench.scoring.run import Run
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.truth import load_truth
 
 
 def evaluate(
@@ -38,6 +40,12 @@ def evaluate(
     split: str | None = None,
     limit: int | None = None,
     sigma: float | None = None,
+    fixations: Span = None,
+    time: Span = None,
+    group: str | None = None,
+    weight: str | None = None,
+    by: str | Sequence[str] = (),
+    per_fixation: bool = False,
     parameters: Mapping[str, Any] | None = None,
     folds: int | None = None,
     allow_overlap: bool = False,
@@ -64,6 +72,10 @@ def evaluate(
     """
     rules, limit = get_protocol(protocol), limit if limit is None else operator.index(limit)
     reading = Reading(kind, rules.resize, stretch, unpad)
+    choice, by = (
+        FixationChoice.parse(fixations, time, group, weight),
+        [by] if isinstance(by, str) else by or (),
+    )
     asked = requested_metrics(metrics or (), rules)
     lineup = resolve_lineup(models, parameters or {}, kind)
     specs = [entry for entry in lineup.values() if isinstance(entry, ModelSpec)]
@@ -71,17 +83,21 @@ def evaluate(
         raise BenchError("--folds refits trainable models, and none of these is one.")
     gallery = out is not None if gallery is None else gallery
     if out is not None:
-        check_result_folder(Path(out).expanduser(), gallery=gallery)
+        details = [f"by-{level}" for level in by] + (["per-fixation"] if per_fixation else [])
+        check_result_folder(Path(out).expanduser(), details, gallery=gallery)
     uses_torch = any(spec.model.uses_torch for spec in specs)
     runtime = Runtime.detect(
         device, precision, jobs, cache=cache, reuse=reuse, uses_torch=uses_torch
     )
     with runtime:
-        detail = not rules.prefers_dataset_density or any(
-            isinstance(entry, str) and entry != "human-all" for entry in lineup.values()
+        humans = {entry for entry in lineup.values() if isinstance(entry, str)} - {"human-all"}
+        observers = bool(humans) or per_fixation or "observer" in by
+        truth = load_truth(
+            dataset, data_dir, rules, sigma, choice, runtime.cache, needs_observers=observers
         )
-        loaded = load_with_ground_truth(dataset, data_dir, sigma, all_fixations=detail)
-        truth = DatasetTruth(loaded, rules, sigma, runtime.cache)
+        breakdown = (
+            Breakdown(by, per_fixation, truth, runtime.cache) if by or per_fixation else None
+        )
         run = Run(
             truth,
             runtime,
@@ -92,6 +108,7 @@ def evaluate(
             cluster,
             gallery,
             reports_cache=cache,
+            breakdown=breakdown,
         )
         possible_metrics(asked, truth, with_ig=False)  # Refuse before any fold is fitted.
         predictors = predictors_for(lineup, run, reading, folds, allow_overlap, data_dir)

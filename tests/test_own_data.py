@@ -187,8 +187,8 @@ def test_sigma_is_asked_for_and_never_guessed(bench, study):
     ("text", "cause"),
     [
         ("sigam = 4", "Did you mean 'sigma'"),
-        ("sigma = -1", "positive"),
-        ("origin = 2", "0 or 1"),
+        ("sigma = -1", "greater than 0"),
+        ("origin = 2", "0, 1 or"),
         ("sigma = 4,5", "TOML"),
     ],
 )

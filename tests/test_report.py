@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 
 import saliency_bench as sb
-from saliency_bench.report.statistics import holm
+from saliency_bench.results.significance import holm
 from tests.support import make_study, read_rows
 
 NASTY = [
@@ -29,7 +29,7 @@ def brightness(power):
 def nasty_report(tmp_path):
     study = make_study(tmp_path / "R&D_100%", ids=("=a<i>/1", "=a<i>/2", "_b$%&/1", "_b$%&/@2"))
     models = dict(zip(NASTY, map(brightness, (1, 2, -0.5)), strict=True)) | {"gaussian": "gaussian"}
-    models[NASTY[2]] = lambda image: -image.mean(axis=2)
+    models[NASTY[2]] = lambda image: 255 - image.mean(axis=2)
     sb.evaluate(models, study.folder, out="result")
     return sb.write_report("result", "report", published=True).parent
 

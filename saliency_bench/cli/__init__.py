@@ -36,6 +36,7 @@ for command in (
     publishing.compare,
     publishing.reproduce,
     housekeeping.fetch,
+    housekeeping.inspect,
     housekeeping.cache,
 ):
     app.command()(command)

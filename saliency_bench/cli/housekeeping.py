@@ -1,4 +1,4 @@
-"""`bench list`, `bench fetch` and `bench cache`."""
+"""`bench list`, `fetch`, `inspect` and `cache`."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+import saliency_bench as sb
 from saliency_bench.cli import options
 from saliency_bench.core import settings
 from saliency_bench.core.errors import BenchError
@@ -56,7 +57,7 @@ def _section(title: str, names: Iterable[str], describe: Callable[[str], str]) -
             rows.append([f"  {name}", describe(name)])
         except BenchError as error:
             rows.append([f"  {name}", f"ERROR: {error}"])
-    return f"{title.capitalize()}\n{aligned(rows, numeric=False)}"
+    return f"{title.capitalize()}\n{aligned(rows, text_columns=2)}"
 
 
 def fetch(
@@ -78,6 +79,28 @@ def fetch(
     print(f"{dataset} is ready{place}: {len(loaded.stimuli)} images{fixations}{simulated}.")
     for note in loaded.notes:
         print(f"Warning: {note}")
+
+
+def inspect(
+    dataset: options.Dataset,
+    out: Annotated[Path, Option(help="The folder for the page.")],
+    fixations: options.Fixations = None,
+    time: options.Time = None,
+    group: options.Group = None,
+    weight: options.Weight = None,
+    data_dir: options.DataDir = None,
+) -> None:
+    """Show on one page how a dataset was read, and where its fixations lie."""
+    page = sb.inspect(
+        options.only(dataset, "--dataset"),
+        out,
+        fixations=fixations,
+        time=time,
+        group=group,
+        weight=weight,
+        data_dir=data_dir,
+    )
+    print(f"Wrote {page}")
 
 
 def cache(action: Literal["info", "clear"]) -> None:

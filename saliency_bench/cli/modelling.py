@@ -10,40 +10,72 @@ from saliency_bench.cli import options
 
 
 def predict(
-    images: Annotated[list[Path], Argument(help="Image files, or folders of them.")],
-    model: options.Model,
+    model: Annotated[
+        list[str], Option("--model", "-m", help="A model; with --dataset also human-all, or maps.")
+    ],
     out: Annotated[Path, Option(help="The folder for the maps.")],
-    file_format: Annotated[
-        options.MapFormat, Option("--format", help="png is 16-bit; npy keeps every digit.")
+    images: Annotated[list[Path] | None, Argument(help="Image files, or folders of them.")] = None,
+    dataset: Annotated[
+        list[str] | None, Option("--dataset", "-d", help="In place of images.")
+    ] = None,
+    split: options.Split = None,
+    limit: options.Limit = None,
+    format: Annotated[
+        options.MapFormat, Option(help="png is 16-bit; npy keeps every digit.")
     ] = "png",
     overlay: Annotated[
         bool, Option("--overlay", help="Also draw heat maps over the images, in OUT/overlays.")
     ] = False,
+    opacity: Annotated[float | None, Option(help="Of the overlays, 0 to 1. Default: 0.65.")] = None,
+    colormap: Annotated[
+        str | None, Option(help="Of the overlays; Matplotlib's. Default: turbo.")
+    ] = None,
     settings: options.Settings = None,
     kind: options.Kind = None,
     stretch: options.Stretch = False,
     unpad: options.Unpad = False,
+    protocol: options.Protocol = "mit",
+    sigma: options.Sigma = None,
+    fixations: options.Fixations = None,
+    time: options.Time = None,
+    group: options.Group = None,
+    weight: options.Weight = None,
     reuse: options.Reuse = False,
     no_cache: options.NoCache = False,
     jobs: options.Jobs = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
+    data_dir: options.DataDir = None,
 ) -> None:
-    """Write a model's maps for any images."""
-    from saliency_bench.models.runtime import Runtime
-    from saliency_bench.prediction.model import ModelPredictor
-    from saliency_bench.prediction.reading import Reading
-    from saliency_bench.prediction.writing import predict_files
-    from saliency_bench.registry.lineup import check_kind
-    from saliency_bench.registry.models import resolve_model
-
-    spec = resolve_model(options.only(model, "--model"), options.parse_settings(settings))
-    check_kind([spec], kind)
-    with Runtime.detect(
-        device, precision, jobs, cache=not no_cache, reuse=reuse, uses_torch=spec.model.uses_torch
-    ) as runtime:
-        predictor = ModelPredictor(spec, runtime, Reading(kind, stretch=stretch, unpad=unpad))
-        count = predict_files(predictor, images, out, file_format, overlay)
+    """Write maps and heat maps for any images, or for a dataset."""
+    count = sb.predict(
+        options.only(model, "--model"),
+        images or (),
+        dataset=options.only(dataset, "--dataset") if dataset else None,
+        parameters=options.parse_settings(settings),
+        cache=not no_cache,
+        out=out,
+        split=split,
+        limit=limit,
+        format=format,
+        overlay=overlay,
+        opacity=opacity,
+        colormap=colormap,
+        kind=kind,
+        stretch=stretch,
+        unpad=unpad,
+        protocol=protocol,
+        sigma=sigma,
+        fixations=fixations,
+        time=time,
+        group=group,
+        weight=weight,
+        reuse=reuse,
+        jobs=jobs,
+        device=device,
+        precision=precision,
+        data_dir=data_dir,
+    )
     print(f"Wrote {count} map(s) to {out}")
 
 
@@ -54,6 +86,10 @@ def fit(
     split: options.Split = None,
     limit: options.Limit = None,
     sigma: options.Sigma = None,
+    fixations: options.Fixations = None,
+    time: options.Time = None,
+    group: options.Group = None,
+    weight: options.Weight = None,
     settings: options.Settings = None,
     jobs: options.Jobs = None,
     device: options.Device = "auto",
@@ -69,6 +105,10 @@ def fit(
         split=split,
         limit=limit,
         sigma=sigma,
+        fixations=fixations,
+        time=time,
+        group=group,
+        weight=weight,
         jobs=jobs,
         device=device,
         precision=precision,
@@ -94,6 +134,10 @@ def tune(
     split: Annotated[str | None, Option(help="Default: train, where there is one.")] = None,
     limit: options.Limit = None,
     sigma: options.Sigma = None,
+    fixations: options.Fixations = None,
+    time: options.Time = None,
+    group: options.Group = None,
+    weight: options.Weight = None,
     settings: options.Settings = None,
     kind: options.Kind = None,
     reuse: options.Reuse = False,
@@ -117,6 +161,10 @@ def tune(
         split=split,
         limit=limit,
         sigma=sigma,
+        fixations=fixations,
+        time=time,
+        group=group,
+        weight=weight,
         kind=kind,
         reuse=reuse,
         jobs=jobs,

@@ -23,6 +23,19 @@ Protocol = Annotated[str, Option(help="mit (the papers') or tuebingen (today's l
 Split = Annotated[str | None, Option(help="train or test, where the dataset has them.")]
 Limit = Annotated[int | None, Option(min=1, help="Only the first N images.")]
 Sigma = Annotated[float | None, Option(help="The blur of the human density, in pixels.")]
+Fixations = Annotated[
+    str | None, Option(metavar="FIRST:LAST", help="Only these places in each trial, from 1.")
+]
+Time = Annotated[
+    str | None, Option(metavar="FROM:TO", help="Only fixations with such an onset, in ms.")
+]
+Group = Annotated[str | None, Option(metavar="NAME", help="Only this group's fixations.")]
+Weight = Annotated[str | None, Option(metavar="duration", help="Weight each fixation by it.")]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="observer|group|region", help="Also score each of these. Repeatable."),
+]
+PerFixation = Annotated[bool, Option("--per-fixation", help="Also write each fixation's scores.")]
 Jobs = Annotated[int | None, Option(min=1, help="Images at a time. Default: all cores.")]
 Out = Annotated[Path | None, Option(help="A folder for scores.csv and run.json.")]
 NoGallery = Annotated[

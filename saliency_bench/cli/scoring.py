@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from saliency_bench.cli import options
+from saliency_bench.core.errors import BenchError
 
 
 def run(
@@ -18,6 +19,12 @@ def run(
     split: options.Split = None,
     limit: options.Limit = None,
     sigma: options.Sigma = None,
+    fixations: options.Fixations = None,
+    time: options.Time = None,
+    group: options.Group = None,
+    weight: options.Weight = None,
+    by: options.By = None,
+    per_fixation: options.PerFixation = False,
     settings: options.Settings = None,
     folds: Annotated[
         int | None, Option(min=2, help="Cross-validate trainable models in K folds.")
@@ -51,6 +58,12 @@ def run(
         split=split,
         limit=limit,
         sigma=sigma,
+        fixations=fixations,
+        time=time,
+        group=group,
+        weight=weight,
+        by=by or (),
+        per_fixation=per_fixation,
         kind=kind,
         stretch=stretch,
         unpad=unpad,
@@ -79,6 +92,12 @@ def score(
     split: options.Split = None,
     limit: options.Limit = None,
     sigma: options.Sigma = None,
+    fixations: options.Fixations = None,
+    time: options.Time = None,
+    group: options.Group = None,
+    weight: options.Weight = None,
+    by: options.By = None,
+    per_fixation: options.PerFixation = False,
     kind: options.Kind = None,
     stretch: options.Stretch = False,
     unpad: options.Unpad = False,
@@ -104,6 +123,12 @@ def score(
         split=split,
         limit=limit,
         sigma=sigma,
+        fixations=fixations,
+        time=time,
+        group=group,
+        weight=weight,
+        by=by or (),
+        per_fixation=per_fixation,
         kind=kind,
         stretch=stretch,
         unpad=unpad,
@@ -121,6 +146,8 @@ def score(
 def _evaluate(models: object, dataset: list[str], as_json: bool, **keywords: Any) -> None:
     from saliency_bench.evaluation import evaluate
 
+    if keywords["out"] is None and (keywords["per_fixation"] or "observer" in keywords["by"]):
+        raise BenchError("--by observer and --per-fixation write files, so they need --out.")
     with redirect_stdout(sys.stderr):  # Whatever a plug-in prints must not spoil the JSON.
         result = evaluate(models, options.only(dataset, "--dataset"), **keywords)
     print(result.to_json() if as_json else result)

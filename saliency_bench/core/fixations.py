@@ -25,10 +25,13 @@ class Fixations:
     onset: Array | None = None
     duration: Array | None = None
     """Both in milliseconds; the onset counts from the start of the trial."""
+    group: Array | None = None
+    weight: Array | None = None
+    """Set by `--weight`, with a mean of 1 over the dataset."""
 
     def __post_init__(self) -> None:
         for name, values in self.columns().items():
-            dtype = None if name in ("subject", "index") else np.float64
+            dtype = None if name in ("subject", "index", "group") else np.float64
             object.__setattr__(self, name, np.asarray(values, dtype))
         if self.x.ndim != 1 or any(c.shape != self.x.shape for c in self.columns().values()):
             raise BenchError(f"{', '.join(self.columns())} must be lists of the same length")
@@ -47,6 +50,10 @@ class Fixations:
     def joined(cls, parts: Sequence[Self]) -> Self:
         shared = [name for name in parts[0].columns() if all(name in p.columns() for p in parts)]
         return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in shared})
+
+    def total(self) -> float:
+        """Their number, or the sum of their weights."""
+        return len(self) if self.weight is None else float(self.weight.sum())
 
     def within(self, shape: Shape) -> Self:
         """Without those that are off the image or empty."""
@@ -75,6 +82,11 @@ class Fixations:
 
         `dense` allows fixated pixels to fill whole regions, as those of many images do.
         """
+        grey = (
+            np.count_nonzero((plane > plane.max() / 8) & (plane < plane.max() * 0.875))
+            if lossy
+            else 0
+        )
         if lossy:
             if 0 < plane.max() < 128:
                 raise BenchError("its points are too faint to tell from JPEG noise; use PNG")
@@ -87,11 +99,21 @@ class Fixations:
         counts = values / values.min()
         if not np.allclose(counts, np.rint(counts), rtol=0, atol=1e-4):
             counts = values
+        neighbours = _fixated_neighbours(marked, y, x)
+        # Single points seldom touch, unless they are so many that they fill the image.
+        patches = np.mean(neighbours == 4) > _MOST_ENCLOSED_SHARE or (
+            neighbours.all() and 20 <= len(x) < marked.size / 10
+        )
+        if patches and not dense and np.ptp(values) == 0 and grey < len(x) / 2:
+            raise BenchError(
+                "each fixation in it is a disc, whose every pixel would count as a fixation. Give "
+                "their centres in fixations.csv"
+            )
         if (
             values.min() < 0
             or not np.allclose(counts, np.rint(counts), rtol=0, atol=1e-4)
             or (not dense and counts.max() > 254)
-            or (not dense and _enclosed_share(marked, y, x) > _MOST_ENCLOSED_SHARE)
+            or (not dense and np.mean(neighbours == 4) > _MOST_ENCLOSED_SHARE)
         ):
             raise BenchError(
                 "it looks like a blurred map (a density), not single fixated pixels on black"
@@ -111,7 +133,7 @@ def places_in_runs(trials: Array) -> Array:
     return np.asarray(steps + 1 - np.maximum.accumulate(steps * starts))
 
 
-def _enclosed_share(marked: Array, y: Array, x: Array) -> float:
+def _fixated_neighbours(marked: Array, y: Array, x: Array) -> Array:
     framed = np.pad(marked, 1)
     sides = framed[y, x + 1], framed[y + 2, x + 1], framed[y + 1, x], framed[y + 1, x + 2]
-    return float(np.mean(np.logical_and.reduce(sides)))
+    return np.asarray(np.sum(sides, axis=0))

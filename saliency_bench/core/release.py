@@ -15,7 +15,10 @@ def source_digest() -> str:
     """Of this package's files as they are now. Shipped weights have checksums of their own."""
     root, hashed = Path(__file__).parents[1], hashlib.sha256()
     for path in sorted(root.rglob("[!.]*")):
-        if path.suffix in (".py", ".json") and "weights" not in path.parts[len(root.parts) :]:
+        if (
+            path.suffix in (".py", ".json", ".toml")
+            and "weights" not in path.parts[len(root.parts) :]
+        ):
             hashed.update(path.relative_to(root).as_posix().encode() + path.read_bytes())
     return hashed.hexdigest()
 

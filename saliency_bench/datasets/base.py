@@ -10,12 +10,21 @@ import numpy as np
 
 from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, shape_of, size_text
-from saliency_bench.core.errors import BenchError, refuse, unknown_name
+from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_name
 from saliency_bench.core.files import digest, file_digest, stamps
-from saliency_bench.core.fixations import Fixations
+from saliency_bench.core.fixations import Fixations, places_in_runs
+from saliency_bench.datasets.regions import Regions
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import read_map
 
+_COLUMNS = {
+    "x": "fixation points",
+    "subject": "an observer id for every fixation",
+    "index": "each fixation's place in its trial",
+    "onset": "each fixation's onset",
+    "duration": "each fixation's duration",
+    "group": "each fixation's group",
+}
 _MANY_IMAGES = 3000
 _Item = TypeVar("_Item")
 _Value = TypeVar("_Value")
@@ -44,16 +53,41 @@ class Dataset:
     """Which fixations these are, for every result to say."""
     detailed: Callable[[], "Dataset"] | None = None
     """The same images with all fixations and their observers, where these are a part of them."""
+    regions: Callable[[], Regions] | None = None
+    """Read only when they are asked for."""
+    choice: str = ""
+    """Which of the fixations have been chosen, and how they are weighted."""
+    unusable: Mapping[str, str] = field(default_factory=dict)
+    """Why a column of the fixations is absent, where the files meant to give it."""
+    provenance: Sequence[str] = ()
+    """How it was read, for `bench inspect`."""
+    doubt: str | None = None
+    """Why its coordinates cannot be trusted. Such a dataset is shown, but not scored."""
     dropped_fixations: int = field(default=0, init=False)
+    off_image: dict[str, Fixations] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if len({stimulus.id for stimulus in self.stimuli}) != len(self.stimuli):
             raise BenchError(f"{self.name}: two images have the same id.")
         if self.fixations is None:
             return
+        ids = {stimulus.id for stimulus in self.stimuli}
+        if (strays := self.fixations.keys() - ids) and (bare := ids - self.fixations.keys()):
+            raise BenchError(
+                f"{self.name} has fixations for {abridged(sorted(map(repr, strays)), 3)}, which no "
+                f"image has as its id, and none for {abridged(sorted(map(repr, bare)), 3)}."
+            )
         none = Fixations(np.empty(0), np.empty(0))
         given = {stimulus.id: self.fixations.get(stimulus.id, none) for stimulus in self.stimuli}
+        for id, points in given.items():
+            if points.index is None and points.subject is not None and "index" not in self.unusable:
+                given[id] = replace(points, index=_in_order_given(points.subject))
         self.fixations = {s.id: given[s.id].within(s.shape) for s in self.stimuli}
+        for id, (height, width) in ((s.id, s.shape) for s in self.stimuli):
+            if len(points := given[id]) > len(self.fixations[id]):
+                off = (points.x < 0) | (points.x >= width) | (points.y < 0) | (points.y >= height)
+                if (off := off & np.isfinite(points.x + points.y)).any():
+                    self.off_image[id] = points[off]
         self.dropped_fixations = sum(map(len, given.values())) - self.fixation_count
 
     @property
@@ -74,6 +108,8 @@ class Dataset:
             if self.fixations is not None:
                 points = self.fixations[stimulus.id]
                 truth.update(points.x.tobytes() + points.y.tobytes())
+                if points.weight is not None:
+                    truth.update(points.weight.tobytes())
                 if points.subject is not None:
                     names, which = np.unique(points.subject, return_inverse=True)
                     truth.update(names.astype(str)[which].tobytes())
@@ -93,7 +129,22 @@ class Dataset:
         # Its fixations are the caller's, and are not exchanged for others.
         copy = replace(self, stimuli=stimuli, detailed=None)
         copy.dropped_fixations += self.dropped_fixations
+        copy.off_image = self.off_image | copy.off_image
         return copy
+
+    def column(self, name: str, purpose: str) -> list[Array]:
+        """For each image with fixations; or an error that says why `purpose` cannot have it."""
+        each = [getattr(points, name) for points in (self.fixations or {}).values() if len(points)]
+        fault = self.unusable.get(name)
+        if not each or any(values is None for values in each):
+            fault = fault or "it has none"
+        elif each[0].dtype.kind == "f" and (blank := sum(np.sum(~np.isfinite(v)) for v in each)):
+            fault = f"{blank} fixation(s) have none"
+        if fault:
+            raise BenchError(
+                f"{purpose} needs {_COLUMNS[name]}, which {self.name} cannot give: {fault}."
+            )
+        return each
 
     def select(self, split: str | None = None, limit: int | None = None) -> list[Stimulus]:
         if split is not None and not self.splits:
@@ -112,6 +163,12 @@ class Dataset:
             sizes = size_text(shape_of(density)), size_text(stimulus.shape)
             raise BenchError(f"{path}: it is {sizes[0]}, but its image is {sizes[1]}")
         return density
+
+
+def _in_order_given(subjects: Array) -> Array:
+    order, places = np.argsort(subjects, kind="stable"), np.empty(len(subjects), np.int32)
+    places[order] = places_in_runs(subjects[order])
+    return places
 
 
 def checked(subject: str, read: Callable[[_Item], _Value], items: Iterable[_Item]) -> list[_Value]:

@@ -8,15 +8,15 @@ import numpy as np
 
 from saliency_bench.cache import Cache
 from saliency_bench.core import settings
-from saliency_bench.core.arrays import Array, shape_of, size_text
+from saliency_bench.core.arrays import Array, Shape, shape_of, size_text
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import file_digest
 from saliency_bench.core.fixations import Fixations, places_in_runs
-from saliency_bench.datasets.base import Dataset
+from saliency_bench.datasets.base import Dataset, checked
 from saliency_bench.execution import Executor
 from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.picture import Stimulus
-from saliency_bench.imaging.read import JPEG_SUFFIXES, decode_map, naming
+from saliency_bench.imaging.read import JPEG_SUFFIXES, decode_map, naming, read_mat
 
 _IMAGES_FOR_SIGMA = 20
 
@@ -32,6 +32,14 @@ def read_point_files(
     stimuli: Sequence[Stimulus], paths: Mapping[str, Path]
 ) -> dict[str, Fixations]:
     """Decoding thousands of full-size matrices takes a while, so the points are cached."""
+
+    def read_workers(stimulus: Stimulus) -> Fixations:
+        with naming(path := paths[stimulus.id]):
+            return read_gaze(path.read_bytes(), stimulus.shape)
+
+    if stimuli and _holds_gaze(paths[stimuli[0].id]):
+        found = checked("Some point files cannot be used", read_workers, stimuli)
+        return {stimulus.id: points for stimulus, points in zip(stimuli, found, strict=True)}
 
     def read(stimulus: Stimulus) -> Fixations:
         path = paths[stimulus.id]
@@ -60,11 +68,23 @@ def unpack(rows: Array, stimuli: Sequence[Stimulus]) -> dict[str, Fixations]:
     return {s.id: Fixations(p[:, 1], p[:, 2]) for s, p in zip(stimuli, pieces, strict=True)}
 
 
-def read_gaze(content: bytes) -> Fixations:
+def _holds_gaze(path: Path) -> bool:
+    if path.suffix.lower() != ".mat":
+        return False
+    with naming(path):
+        return "gaze" in read_mat(path.read_bytes())
+
+
+def read_gaze(content: bytes, shape: Shape | None = None) -> Fixations:
     """SALICON's form: a struct for each worker, whose `fixations` are rows of (x, y) from 1."""
     from scipy.io import loadmat
 
-    workers = loadmat(io.BytesIO(content), variable_names=["gaze"])["gaze"].ravel()
+    variables = loadmat(io.BytesIO(content), variable_names=["gaze", "resolution"])
+    if shape and (theirs := tuple(np.ravel(variables.get("resolution", shape)).tolist())) != shape:
+        raise BenchError(
+            f"its resolution is {theirs}, but its image's height and width are {shape}"
+        )
+    workers = variables["gaze"].ravel()
     trials = [np.reshape(worker["fixations"], (-1, 2)).astype(np.float64) - 1 for worker in workers]
     subjects = np.repeat(np.arange(1, len(trials) + 1), [len(trial) for trial in trials])
     x, y = np.concatenate([np.empty((0, 2)), *trials]).T

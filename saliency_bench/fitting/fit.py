@@ -10,16 +10,17 @@ from saliency_bench.core import __version__
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.outputs import check_writable, spare_inputs
 from saliency_bench.core.progress import notice
+from saliency_bench.datasets.choice import FixationChoice, Span
 from saliency_bench.fitting.overlap import identify
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.protocol import MIT
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import RECORD_NAME, Example, Fitted, TrainableModel, packed
 from saliency_bench.models.training import Training
-from saliency_bench.registry.datasets import DatasetLike, load_with_ground_truth
+from saliency_bench.registry.datasets import DatasetLike
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.spec import ModelSpec
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.truth import DatasetTruth, load_truth
 
 
 def fit(
@@ -30,6 +31,10 @@ def fit(
     split: str | None = None,
     limit: int | None = None,
     sigma: float | None = None,
+    fixations: Span = None,
+    time: Span = None,
+    group: str | None = None,
+    weight: str | None = None,
     parameters: dict[str, Any] | None = None,
     jobs: int | None = None,
     device: str = "auto",
@@ -42,9 +47,9 @@ def fit(
     if not spec.reference:
         raise BenchError("A fitted folder must name its code: pass the model as file.py:Name.")
     with Runtime.detect(device, precision, jobs, uses_torch=spec.model.uses_torch) as runtime:
-        loaded = load_with_ground_truth(dataset, data_dir, sigma)
-        truth = DatasetTruth(loaded, MIT, sigma, runtime.cache)
-        write_fit(folder, spec, truth, loaded.select(split, limit), runtime, split)
+        choice = FixationChoice.parse(fixations, time, group, weight)
+        truth = load_truth(dataset, data_dir, MIT, sigma, choice, runtime.cache)
+        write_fit(folder, spec, truth, truth.dataset.select(split, limit), runtime, split)
     return folder
 
 
@@ -84,7 +89,14 @@ def fitted_on(
         runtime,
         ("fit", model.fit_settings(), start and start.weight_hashes(), model.backbone_hashes()),
         runtime.facts(model.uses_torch, model.uses_backbone),
-        (truth.dataset.name, truth.dataset.simulated, truth.content_hash, truth.sigma, part),
+        (
+            truth.dataset.name,
+            truth.dataset.simulated,
+            truth.dataset.choice,
+            truth.content_hash,
+            truth.sigma,
+            part,
+        ),
         [stimulus.id for stimulus in stimuli],
     )
     record, weights = cache.get(key and (key, "record")), cache.get(key and (key, "weights"))
@@ -122,6 +134,7 @@ def _learn(
         f"{dataset.name}:{part}" if part else dataset.name,
         identify(stimuli, runtime),
         dataset_hash=truth.content_hash,
+        choice=dataset.choice,
         sigma=truth.sigma,
         simulated=dataset.simulated,
         shapes=sorted({stimulus.shape for stimulus in stimuli}),

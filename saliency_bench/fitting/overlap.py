@@ -57,7 +57,7 @@ def guard_overlap(
 
     left_out = [fitted] if fitted and model.leaves_one_out else []
     seen = seen_in(trainings[len(left_out) :])
-    origin = ", ".join(f"{t.dataset} (simulated)" if t.simulated else t.dataset for t in trainings)
+    origin = ", ".join(map(_origin, trainings))
     if fitted and spec.meant_for not in (None, fitted.dataset.partition(":")[0]):
         predictor.marks.append(f"fitted on {fitted.dataset}")
         predictor.notes.append(
@@ -89,6 +89,11 @@ def guard_overlap(
     predictor.notes.append(note)
 
 
+def _origin(training: Training) -> str:
+    facts = ", ".join(filter(None, ["simulated" if training.simulated else "", training.choice]))
+    return f"{training.dataset} ({facts})" if facts else training.dataset
+
+
 def _declared(
     declaration: str, predictor: ModelPredictor, scored: Dataset, data_dir: str | Path | None
 ) -> Training | None:
@@ -107,7 +112,7 @@ def _declared(
             return shipped_images(declaration.lower())
         dataset = load_dataset(name.lower(), data_dir)
     elif folder:
-        dataset = load_dataset(folder)
+        dataset = load_dataset(folder, check_frame=False)
     elif nearest := difflib.get_close_matches(name.lower(), [*registered, scored.name], 1, 0.75):
         raise BenchError(f"{predictor.label} is trained_on '{name}'. Did you mean '{nearest[0]}'?")
     else:

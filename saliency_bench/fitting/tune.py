@@ -14,6 +14,7 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import digest, write_atomically
 from saliency_bench.core.outputs import check_writable, spare_inputs, spare_users_files
 from saliency_bench.core.progress import notice
+from saliency_bench.datasets.choice import FixationChoice, Span
 from saliency_bench.datasets.partition import assign_folds
 from saliency_bench.fitting.fit import check_fit_folder, fitted_on, write_fit
 from saliency_bench.fitting.folds import copy_groups
@@ -25,14 +26,14 @@ from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import TrainableModel
 from saliency_bench.prediction.model import ModelPredictor
 from saliency_bench.prediction.reading import Kind, Reading
-from saliency_bench.registry.datasets import DatasetLike, load_with_ground_truth
+from saliency_bench.registry.datasets import DatasetLike
 from saliency_bench.registry.lineup import check_kind
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.results.text import aligned
 from saliency_bench.scoring.metric_choice import requested_metrics
 from saliency_bench.scoring.run import Run
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.truth import DatasetTruth, load_truth
 
 _RANDOM_TRIALS = 8
 """Of each stage, before TPE has something to model."""
@@ -83,6 +84,10 @@ def tune(
     split: str | None = None,
     limit: int | None = None,
     sigma: float | None = None,
+    fixations: Span = None,
+    time: Span = None,
+    group: str | None = None,
+    weight: str | None = None,
     parameters: Mapping[str, Any] | None = None,
     kind: Kind | None = None,
     reuse: bool = False,
@@ -117,11 +122,10 @@ def tune(
 
     uses_torch = spec.model.uses_torch
     with Runtime.detect(device, precision, jobs, reuse=reuse, uses_torch=uses_torch) as runtime:
-        loaded = load_with_ground_truth(
-            dataset, data_dir, sigma, all_fixations=not rules.prefers_dataset_density
-        )
+        choice = FixationChoice.parse(fixations, time, group, weight)
+        truth = load_truth(dataset, data_dir, rules, sigma, choice, runtime.cache)
+        loaded = truth.dataset
         split = split or ("train" if "train" in loaded.splits else None)
-        truth = DatasetTruth(loaded, rules, sigma, runtime.cache)
         stimuli = [s for s in loaded.select(split, limit) if truth.has_truth(s)]
         searching, reading = replace(runtime, searching=True), Reading(kind, rules.resize)
         search = _Search(spec, truth, stimuli, objective, searching, holdout, reading)

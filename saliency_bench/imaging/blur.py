@@ -47,11 +47,14 @@ def blur_points(points: Fixations, shape: Shape, sigma: float, *, mirror: bool) 
     """The blurred count map of some points, with mirrored borders or zeros outside."""
     height, width = shape
     if len(points) > height:
-        counts = np.bincount(points.pixels(shape), minlength=height * width).reshape(shape)
+        counts = np.bincount(points.pixels(shape), points.weight, height * width).reshape(shape)
         return blur(counts, sigma, "mirror" if mirror else "zero")
     # With few points, a product of one Gaussian column and row for each is much faster.
-    y, x = np.divmod(np.sort(points.pixels(shape)), width)
+    pixels = points.pixels(shape)
+    y, x = np.divmod(pixels[order := np.argsort(pixels)], width)
     columns = _impulse_responses(y, height, sigma, mirror)
+    if points.weight is not None:
+        columns *= points.weight[order, None]
     rows = _impulse_responses(x, width, sigma, mirror)
     radius = int(4 * sigma + 0.5)
     tops = range(0, height, _TILE_HEIGHT)
@@ -74,6 +77,8 @@ def blur_at_points(points: Fixations, shape: Shape, sigma: float) -> Array:
     if len(points) > 2 * max(shape):
         return np.asarray(blur_points(points, shape, sigma, mirror=True)[y, x])
     columns = _impulse_responses(y, shape[0], sigma, True)
+    if points.weight is not None:
+        columns *= points.weight[:, None]
     rows = _impulse_responses(x, shape[1], sigma, True)
     return np.asarray(np.einsum("ij,ij->j", columns[:, y], rows[:, x]))
 

@@ -26,7 +26,11 @@ class Stimulus:
     """For its maps, which are treated as the image is."""
 
     @classmethod
-    def from_file(cls, id: str, path: Path, category: str = "", *, exif: bool = False) -> Self:
+    def from_file(
+        cls, id: str, path: str | Path, category: str = "", *, exif: bool = False
+    ) -> Self:
+        """`exif` applies its EXIF rotation, if it has one."""
+        path = Path(path).expanduser()
         shape, orientation = image_header(path)
         upright = exif and orientation != 1
         if upright and orientation >= 5:

@@ -1,15 +1,19 @@
 """Maps and heat-map overlays as file contents."""
 
 import io
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, Self
 
 import numpy as np
 from PIL import Image
 
 from saliency_bench.core.arrays import Array
+from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.imaging.planes import unit
 
 MapFormat = Literal["png", "npy", "jpg"]
+_FADE_IN = (0.03, 0.3)
+"""The shares of a map's range at which its overlay begins, and has its full opacity."""
 _STRIP_PIXELS = 65_536
 
 
@@ -38,16 +42,34 @@ def _levels(plane: Array, depth: type[np.uint8] | type[np.uint16]) -> Array:
     return levels
 
 
-def overlay(pixels: Array, plane: Array) -> Image.Image:
-    """The map in colour over a dimmed copy of its image, with just enough colour left to tell."""
+@dataclass(frozen=True)
+class OverlayStyle:
+    opacity: float = 0.65
+    colormap: str = "turbo"
+
+    @classmethod
+    def of(cls, opacity: float | None, colormap: str | None) -> Self:
+        from matplotlib import colormaps
+
+        style = cls(cls.opacity if opacity is None else opacity, colormap or cls.colormap)
+        if not 0 <= style.opacity <= 1:
+            raise BenchError(f"--opacity must lie between 0 and 1, not {opacity}.")
+        if style.colormap not in colormaps:
+            raise unknown_name(
+                "colormap", style.colormap, (n for n in colormaps if not n.endswith("_r"))
+            )
+        return style
+
+
+def overlay(pixels: Array, plane: Array, style: OverlayStyle | None = None) -> Image.Image:
+    """The map in colour over its image, which is left as it is where the map is low."""
     from matplotlib import colormaps
 
-    heat, picture = unit(plane), Image.new("RGB", plane.shape[::-1])
+    style, heat, picture = style or OverlayStyle(), unit(plane), Image.new("RGB", plane.shape[::-1])
     for rows in _strips(plane):
-        opacity = 0.15 + 0.6 * np.sqrt(heat[rows], dtype=np.float32)[..., None]
-        colours = colormaps["inferno"](heat[rows], bytes=True)[..., :3]
-        faded = pixels[rows] @ (0.35 * np.eye(3, dtype=np.float32) + 0.5 / 3)
-        mixed = np.rint(faded + opacity * (colours - faded)).astype(np.uint8)
+        cover = np.interp(heat[rows], _FADE_IN, (0, style.opacity)).astype(np.float32)[..., None]
+        colours = colormaps[style.colormap](heat[rows], bytes=True)[..., :3]
+        mixed = np.rint((1 - cover) * pixels[rows] + cover * colours).astype(np.uint8)
         picture.paste(Image.fromarray(mixed), (0, rows.start))
     return picture
 

@@ -30,6 +30,11 @@ class ImageTruth:
     make_density: Callable[[], Array]
     make_negatives: Callable[[], Negatives]
     make_baseline: Callable[[], Array]
+    make_whole_density: Callable[[], Array] | None = None
+    """Where the fixations are only some of the image's."""
+
+    def image_density(self) -> Array:
+        return self.make_whole_density() if self.make_whole_density else self.density.values
 
     @lazy
     def every_pixel(self) -> Array:
@@ -41,6 +46,11 @@ class ImageTruth:
     def pixels(self) -> Array:
         """Flat indices of the fixated pixels, as the protocol counts them."""
         return np.unique(self.every_pixel) if self.protocol.distinct_points else self.every_pixel
+
+    @property
+    def weights(self) -> Array | None:
+        """Of `every_pixel`. A protocol that merges fixations is never given any."""
+        return None if self.fixations is None else self.fixations.weight
 
     @lazy
     def density(self) -> PreparedMap:
@@ -70,12 +80,14 @@ class Metric:
 
 
 def _sauc(saliency: PreparedMap, truth: ImageTruth) -> float:
-    area = location.threshold_auc if truth.protocol.thresholded_sauc else location.rank_auc
-    return area(saliency, truth.pixels, truth.negatives)
+    if truth.protocol.thresholded_sauc:
+        return location.threshold_auc(saliency, truth.pixels, truth.negatives)
+    return location.rank_auc(saliency, truth.pixels, truth.negatives, truth.weights)
 
 
 def _ig(density: PreparedMap, truth: ImageTruth) -> float:
-    gain = location.information_gain(density, truth.every_pixel, truth.baseline)
+    gains = location.information_gains(density, truth.every_pixel, truth.baseline)
+    gain = float(np.average(gains, weights=truth.weights))
     if not np.isfinite(gain):
         raise BenchError("the density is 0 at a fixation, so ig is minus infinity")
     return gain
@@ -99,7 +111,7 @@ _METRICS = (
     ),
     Metric(
         "auc",
-        lambda saliency, truth: location.rank_auc(saliency, truth.pixels),
+        lambda saliency, truth: location.rank_auc(saliency, truth.pixels, None, truth.weights),
         label="AUC",
         description="Share of (fixation, pixel) pairs that the fixation wins",
         protocols=("tuebingen",),
@@ -151,7 +163,9 @@ _METRICS = (
     ),
     Metric(
         "nss",
-        lambda saliency, truth: location.nss(saliency, truth.pixels, truth.protocol.nss_ddof),
+        lambda saliency, truth: location.nss(
+            saliency, truth.pixels, truth.protocol.nss_ddof, truth.weights
+        ),
         label="NSS",
         description="Mean z-score at the fixations",
     ),

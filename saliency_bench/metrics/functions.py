@@ -136,7 +136,7 @@ def ig(density: object, fixations: object, baseline: object, *, kind: Kind = "de
         raise BenchError("ig is for densities, not for ordinary maps")
     predicted, base = _pair(density, _prepared(baseline, "density").values, kind)
     pixels = _pixels(fixations, predicted.shape, distinct=False)
-    return location.information_gain(predicted, pixels, base.at(pixels))
+    return float(location.information_gains(predicted, pixels, base.at(pixels)).mean())
 
 
 def _prepared(values: object, kind: Kind | None) -> PreparedMap:
@@ -169,6 +169,8 @@ def _pixels(fixations: object, shape: Shape, *, distinct: bool, pooled: bool = F
 
 def _as_fixations(fixations: object, shape: Shape, pooled: bool) -> Fixations:
     if isinstance(fixations, Fixations):
+        if fixations.weight is not None:
+            raise BenchError("these functions take no weights; evaluate does, as weight='duration'")
         return fixations
     values = to_numpy(fixations)
     # On a map two pixels wide the shape cannot tell: there, a plain list means coordinates.

@@ -29,9 +29,9 @@ class CenterBiasBaseline:
     def __init__(self, images: Images, choice: tuple[float, float] | None = None) -> None:
         self._images = images
         self._cells = {name: _on_grid(*image) for name, image in images.items()}
-        flat = np.concatenate([cells.pixels(_SQUARE) for cells in self._cells.values()])
-        self._counts = np.bincount(flat, minlength=_GRID**2).reshape(_SQUARE)
-        self._total = len(flat)
+        cells = Fixations.joined(list(self._cells.values()))
+        self._counts = np.bincount(cells.pixels(_SQUARE), cells.weight, _GRID**2).reshape(_SQUARE)
+        self._total, self._weights = cells.total(), cells.weight
         self._smoothed = lru_cache(maxsize=1)(self._smooth)
         self.bandwidth, self.uniform_share = choice or self._cross_validate()
 
@@ -46,7 +46,7 @@ class CenterBiasBaseline:
         cells = self._cells[name]
         own = blur_points(cells, _SQUARE, self.bandwidth * _GRID, mirror=True)
         others = np.maximum(self._smoothed(self.bandwidth) - own, 0)
-        relative: Array = others * (_GRID**2 / (self._total - len(cells)))
+        relative: Array = others * (_GRID**2 / (self._total - cells.total()))
         return self.uniform_share + (1 - self.uniform_share) * relative
 
     def _smooth(self, bandwidth: float) -> Array:
@@ -56,7 +56,7 @@ class CenterBiasBaseline:
         cells = self._cells[name]
         own = blur_at_points(cells, _SQUARE, bandwidth * _GRID)
         others: Array = np.maximum(self._smoothed(bandwidth).take(cells.pixels(_SQUARE)) - own, 0)
-        return others * (_GRID**2 / (self._total - len(cells)))
+        return others * (_GRID**2 / (self._total - cells.total()))
 
     def _cross_validate(self) -> tuple[float, float]:
         likelihood = {}
@@ -65,7 +65,9 @@ class CenterBiasBaseline:
                 [self._relative_to_uniform(n, bandwidth) for n in self._cells]
             )
             for share in _UNIFORM_SHARES:
-                likelihood[bandwidth, share] = np.log(share + (1 - share) * relative).mean()
+                likelihood[bandwidth, share] = np.average(
+                    np.log(share + (1 - share) * relative), weights=self._weights
+                )
         return max(likelihood, key=likelihood.__getitem__)
 
 
@@ -83,7 +85,7 @@ def gold_standard_gains(
         base = baseline.at_fixations(name)
         ratios = np.stack([_from_other_observers(points, shape, w) / base for w in widths])
         ratios = np.nan_to_num(ratios, nan=1.0)[:, None]
-        gains[name] = np.log2(shares + (1 - shares) * ratios).mean(axis=-1).ravel()
+        gains[name] = np.average(np.log2(shares + (1 - shares) * ratios), -1, points.weight).ravel()
     best = np.argmax(np.sum(list(gains.values()), axis=0))
     return {name: float(by_choice[best]) for name, by_choice in gains.items()}
 
@@ -96,10 +98,12 @@ def _from_other_observers(points: Fixations, shape: Shape, sigma: float) -> Arra
         own = points.subject == observer
         if not own.all():
             own_part = blur_at_points(points[own], shape, sigma)
-            estimate[own] = np.maximum(everyone[own] - own_part, 0) / np.sum(~own)
+            estimate[own] = np.maximum(everyone[own] - own_part, 0) / points[~own].total()
     return estimate
 
 
 def _on_grid(points: Fixations, shape: Shape) -> Fixations:
     y, x = np.divmod(points.pixels(shape), shape[1])
-    return Fixations((x + 0.5) * (_GRID / shape[1]), (y + 0.5) * (_GRID / shape[0]))
+    return Fixations(
+        (x + 0.5) * (_GRID / shape[1]), (y + 0.5) * (_GRID / shape[0]), weight=points.weight
+    )

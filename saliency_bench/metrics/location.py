@@ -26,6 +26,7 @@ class Negatives:
     pool: Array
     counts: Array | None = None
     own: Array | None = None
+    own_weights: Array | None = None
 
 
 class _NegativeRanks:
@@ -36,7 +37,7 @@ class _NegativeRanks:
         else:
             self._pool = Ranks(saliency.at(negatives.pool), negatives.counts)
             if negatives.own is not None:
-                self._own = Ranks(saliency.at(negatives.own))
+                self._own = Ranks(saliency.at(negatives.own), negatives.own_weights)
 
     def shares_around(self, levels: Array) -> Array:
         counts, total = self._pool.around(levels), self._pool.total
@@ -45,17 +46,32 @@ class _NegativeRanks:
         return counts / total
 
 
-def nss(saliency: PreparedMap, pixels: Array, ddof: int) -> float:
+def z_scores(saliency: PreparedMap, pixels: Array, ddof: int) -> Array:
     if saliency.constant:
-        return 0.0
+        return np.zeros(len(pixels))
     deviation = math.sqrt(saliency.scatter / (saliency.size - ddof))
     values, total = saliency.excess
-    return float(values[pixels].mean() / total - 1 / saliency.size) / deviation
+    return np.asarray((values[pixels] / total - 1 / saliency.size) / deviation)
 
 
-def rank_auc(saliency: PreparedMap, pixels: Array, negatives: Negatives | None = None) -> float:
-    """The share of (fixation, negative) pairs that the fixation wins; ties count half."""
-    return float(_NegativeRanks(saliency, negatives).shares_around(saliency.at(pixels)).mean())
+def nss(saliency: PreparedMap, pixels: Array, ddof: int, weights: Array | None = None) -> float:
+    return float(np.average(z_scores(saliency, pixels, ddof), weights=weights))
+
+
+def rank_shares(saliency: PreparedMap, pixels: Array, negatives: Negatives | None = None) -> Array:
+    """The share of the negatives that each fixation beats; ties count half."""
+    return np.asarray(
+        _NegativeRanks(saliency, negatives).shares_around(saliency.at(pixels)).mean(0)
+    )
+
+
+def rank_auc(
+    saliency: PreparedMap,
+    pixels: Array,
+    negatives: Negatives | None = None,
+    weights: Array | None = None,
+) -> float:
+    return float(np.average(rank_shares(saliency, pixels, negatives), weights=weights))
 
 
 def threshold_auc(
@@ -91,11 +107,11 @@ def judd_auc(saliency: PreparedMap, pixels: Array) -> float:
     return _area(above[::-1] / (saliency.size - count), np.arange(1, count + 1) / count)
 
 
-def information_gain(density: PreparedMap, pixels: Array, baseline: Array) -> float:
-    """Bits per fixation over a baseline, which is given as its probability at each one."""
+def information_gains(density: PreparedMap, pixels: Array, baseline: Array) -> Array:
+    """Each fixation's bits over a baseline, which is given as its probability at each one."""
     values, total = density.mass
     with np.errstate(divide="ignore"):
-        return float(np.mean(np.log2(values[pixels] / total) - np.log2(baseline)))
+        return np.asarray(np.log2(values[pixels] / total) - np.log2(baseline))
 
 
 def _area(false_alarms: Array, hits: Array) -> float:

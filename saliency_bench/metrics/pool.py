@@ -21,10 +21,12 @@ class FixationPool:
             shape: (np.concatenate([p.x for p in sets]), np.concatenate([p.y for p in sets]))
             for shape, sets in by_shape.items()
         }
+        weights = [p.weight for sets in by_shape.values() for p in sets if p.weight is not None]
+        self._weights = np.concatenate(weights) if weights else None
         self._on = lru_cache(maxsize=8)(self._rescale)
 
     def negatives(self, own: Fixations, shape: Shape) -> Negatives:
-        return Negatives(*self._on(shape), own=own.pixels(shape))
+        return Negatives(*self._on(shape), own.pixels(shape), own.weight)
 
     def _rescale(self, shape: Shape) -> tuple[Array, Array | None]:
         height, width = shape
@@ -33,6 +35,9 @@ class FixationPool:
             + np.minimum((x * (width / their_width)).astype(np.intp), width - 1)
             for (their_height, their_width), (x, y) in self._coordinates.items()
         ]
+        if self._weights is not None:
+            totals = np.bincount(np.concatenate(pieces), self._weights)
+            return np.flatnonzero(totals), totals[totals > 0]
         pixels = np.sort(np.concatenate(pieces))
         if len(pixels) <= 2 * height * width:
             return pixels, None

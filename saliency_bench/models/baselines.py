@@ -105,7 +105,9 @@ def prior_share(example: Example, grid: Shape) -> Array:
     else:
         height, width = example.stimulus.shape
         y, x = np.divmod(example.fixations.pixels((height, width)), width)
-        share = np.histogram2d(y + 0.5, x + 0.5, grid, [(0, height), (0, width)])[0]
+        share = np.histogram2d(
+            y + 0.5, x + 0.5, grid, [(0, height), (0, width)], weights=example.fixations.weight
+        )[0]
     return np.minimum(share, np.finfo(np.float16).max).astype(np.float16)
 
 

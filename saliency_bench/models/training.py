@@ -21,6 +21,7 @@ class Training(BaseModel):
 
     dataset: str
     dataset_hash: str = ""
+    choice: str = ""
     sigma: float | None = None
     simulated: bool
     shapes: list[Shape]

@@ -23,9 +23,10 @@ from saliency_bench.report import figures, tables
 from saliency_bench.report.board import Board, boards_of
 from saliency_bench.report.build import board_section
 from saliency_bench.report.page import Section
-from saliency_bench.report.statistics import Statistics, holm, paired_p
+from saliency_bench.report.statistics import Statistics
 from saliency_bench.report.typesetting import Cell, Column, Table
 from saliency_bench.results.result import heading, number_text
+from saliency_bench.results.significance import holm, paired_p
 from saliency_bench.scoring.metric_choice import requested_metrics
 from saliency_bench.scoring.truth import DatasetTruth
 

@@ -52,6 +52,10 @@ class Predictor:
         """Its entry in `run.json`."""
         raise NotImplementedError
 
+    def identity(self) -> object:
+        """Equal for two predictors whose maps may lie in one folder."""
+        return self.describe()
+
     def covers(self, stimulus: Stimulus) -> bool:
         return True
 

@@ -8,15 +8,16 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
-from saliency_bench.core.errors import refuse
+from saliency_bench.core.errors import refuse, unknown_name
 from saliency_bench.core.files import digest
 from saliency_bench.core.outputs import ListedOutput, spare_inputs
 from saliency_bench.core.progress import notice
 from saliency_bench.datasets.base import checked
-from saliency_bench.datasets.own import image_files
+from saliency_bench.datasets.own_data import image_files
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.imaging.write import MapFormat, encode_map, overlay
+from saliency_bench.imaging.write import MapFormat, OverlayStyle, encode_map, overlay
 from saliency_bench.prediction.model import ModelPredictor
 from saliency_bench.prediction.predictor import Predictor, count_events, executor_for
 from saliency_bench.prediction.reading import to_log_density
@@ -30,7 +31,7 @@ def map_files(
     file_format: MapFormat,
     jobs: int,
     *,
-    overlays: bool = False,
+    overlays: OverlayStyle | None = None,
 ) -> Generator[tuple[str, bytes], None, None]:
     """Each file's name and content. Faults are raised together, after the last good one."""
     executor = executor_for([predictor], jobs)
@@ -53,7 +54,7 @@ def map_files(
 
 
 def _encode(
-    predictor: Predictor, file_format: MapFormat, overlays: bool, stimulus: Stimulus
+    predictor: Predictor, file_format: MapFormat, overlays: OverlayStyle | None, stimulus: Stimulus
 ) -> tuple[dict[str, bytes], tuple[str, ...], bool]:
     picture = Picture(stimulus)
     prediction = predictor.prediction(stimulus, picture)
@@ -63,24 +64,32 @@ def _encode(
     files = {f"{stimulus.id}.{file_format}": encode_map(values, file_format)}
     if overlays:
         content = io.BytesIO()
-        overlay(picture.pixels, prediction.values).save(content, "JPEG", quality=90)
+        overlay(picture.pixels, prediction.values, overlays).save(content, "JPEG", quality=90)
         files[f"{_OVERLAYS}{stimulus.id}.jpg"] = content.getvalue()
     return files, prediction.events, prediction.from_cache
 
 
-def predict_files(
-    model: ModelPredictor, inputs: Sequence[Path], out: Path, file_format: MapFormat, overlays: bool
-) -> int:
-    """Write `out/<stem>.<format>` for each image, keeping subfolders. Returns their number."""
-    stimuli, output, jobs = _gather(inputs, out), ListedOutput(out, "predict"), model.runtime.jobs
+def write_maps(
+    model: Predictor,
+    stimuli: Sequence[Stimulus],
+    out: Path,
+    file_format: MapFormat,
+    overlays: OverlayStyle | None,
+    jobs: int,
+    other_inputs: Sequence[Path],
+) -> None:
+    """Write `out/<id>.<format>` for each image."""
+    if file_format not in get_args(MapFormat):
+        raise unknown_name("format", file_format, get_args(MapFormat))
+    output, inputs = ListedOutput(out, "predict"), [*(s.path for s in stimuli), *other_inputs]
     names = [f"{s.id}.{file_format}" for s in stimuli]
     if overlays:
         names += [f"{_OVERLAYS}{s.id}.jpg" for s in stimuli]
-    spare_inputs((out / name for name in names), (stimulus.path for stimulus in stimuli))
+    spare_inputs((out / name for name in names), inputs)
     output.check(names)
     model.settle_output(stimuli, executor_for([model], jobs))
-    maker, ids = digest(model.describe()), {stimulus.id for stimulus in stimuli}
-    originals = {stimulus.path.resolve() for stimulus in stimuli}
+    maker, ids = digest(model.identity()), {stimulus.id for stimulus in stimuli}
+    originals = {path.resolve() for path in inputs}
 
     def stays(earlier_maker: str, name: str) -> bool:
         """The same model's maps of other images; two models' maps would be scored as one row."""
@@ -94,10 +103,9 @@ def predict_files(
         for name, content in files:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(content)
-    return len(stimuli)
 
 
-def _gather(inputs: Sequence[Path], out: Path) -> list[Stimulus]:
+def gather_images(inputs: Sequence[Path], out: Path) -> list[Stimulus]:
     paths: dict[str, Path] = {}
     clashes = []
     for given in inputs:

@@ -8,7 +8,7 @@ from saliency_bench.core import settings
 from saliency_bench.core.blame import blamed
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.datasets.base import Dataset, MissingDensities
-from saliency_bench.datasets.own import read_own_data
+from saliency_bench.datasets.own_data import read_own_data
 from saliency_bench.datasets.source import DatasetSource
 from saliency_bench.registry import plugins
 
@@ -35,13 +35,19 @@ def dataset_source(name: str) -> DatasetSource:
 
 
 def load_dataset(
-    dataset: DatasetLike, data_dir: str | Path | None = None, *, all_fixations: bool = False
+    dataset: DatasetLike,
+    data_dir: str | Path | None = None,
+    *,
+    all_fixations: bool = False,
+    check_frame: bool = True,
 ) -> Dataset:
     """A named dataset, downloaded on first use, or a folder of your own data.
 
     `all_fixations` gives MIT1003's complete set, with observers, in place of its official files.
     """
     loaded = _load(dataset, data_dir)
+    if loaded.doubt and check_frame:
+        raise BenchError(loaded.doubt)
     return loaded.detailed() if all_fixations and loaded.detailed else loaded
 
 
@@ -63,6 +69,7 @@ def load_with_ground_truth(
     sigma: float | None = None,
     *,
     all_fixations: bool = False,
+    check_frame: bool = True,
 ) -> Dataset:
     """Refuses the benchmarks' test sets before anything is downloaded."""
     named = isinstance(dataset, str) and dataset in plugins.entry_points("datasets")
@@ -72,7 +79,9 @@ def load_with_ground_truth(
             f"Make a submission with: bench export --model M --dataset {dataset} --out FILE.zip"
         )
     try:
-        loaded = load_dataset(dataset, data_dir, all_fixations=all_fixations)
+        loaded = load_dataset(
+            dataset, data_dir, all_fixations=all_fixations, check_frame=check_frame
+        )
     except MissingDensities as missing:
         if sigma is None:
             raise

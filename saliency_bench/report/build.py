@@ -77,7 +77,12 @@ def board_section(name: str, board: Board, seed: int = 0, *, gallery: bool = Fal
 
 def _file_name(board: Board) -> str:
     record = board.first.record
-    parts = record["dataset"]["name"], record["dataset"]["split"], record["protocol"]["name"]
+    parts = (
+        record["dataset"]["name"],
+        record["dataset"]["split"],
+        record["dataset"].get("choice"),
+        record["protocol"]["name"],
+    )
     return re.sub(r"[^a-z0-9]+", "-", "-".join(filter(None, parts)).lower()).strip("-")[:80]
 
 

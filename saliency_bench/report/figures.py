@@ -53,14 +53,14 @@ class Drawing:
 
 
 @contextmanager
-def _canvas(drawing: Drawing, height: float, footer: str) -> Iterator[Figure]:
+def canvas(drawing: Drawing, height: float, footer: str = "") -> Iterator[Figure]:
     """The footer says what was measured, since a figure travels without its page."""
     with matplotlib.rc_context(_SETTINGS):
         figure = Figure((drawing.inches, height), layout="constrained")
         yield figure
-        figure.supxlabel(
-            textwrap.fill(footer, int(drawing.inches * 20)), fontsize=6, color="#444444"
-        )
+        if footer:
+            lines = textwrap.fill(footer, int(drawing.inches * 20))
+            figure.supxlabel(lines, fontsize=6, color="#444444")
         for file_format, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
             content = io.BytesIO()
             figure.savefig(content, format=file_format, dpi=250, metadata=metadata)
@@ -92,7 +92,7 @@ def models_figure(
     drawing = Drawing(name, key, COLUMN_INCHES if columns <= 3 else PAGE_INCHES)
     labels = [textwrap.fill(entry.label, 22) for entry in entries]
     pitch = 0.05 + 0.11 * max(label.count("\n") + 1 for label in labels)
-    with _canvas(
+    with canvas(
         drawing, lines * (0.5 + pitch * len(entries)) + 0.4, f"{board.title}. {key}"
     ) as figure:
         panels = figure.subplots(lines, columns, sharey=True, squeeze=False).ravel()
@@ -130,7 +130,7 @@ def categories_figure(name: str, board: Board) -> Drawing:
     labels = [textwrap.fill(category or "all images", 18) for category in categories]
     pitch = max(0.2, 0.06 * len(shown), 0.11 * max(label.count("\n") + 1 for label in labels))
     height = min(60, 1.1 + 0.13 * math.ceil(len(shown) / 2) + pitch * len(categories))
-    with _canvas(drawing, height, f"{board.title}. {key}") as figure:
+    with canvas(drawing, height, f"{board.title}. {key}") as figure:
         handles = {}
         for axes, metric in zip(
             figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0], metrics, strict=True
@@ -172,7 +172,7 @@ def curves_figure(
 ) -> Drawing:
     """Scores against ensemble size: for each panel's axis label, each curve's values."""
     drawing = Drawing(name, caption, COLUMN_INCHES)
-    with _canvas(drawing, 0.9 + 1.3 * len(panels), footer) as figure:
+    with canvas(drawing, 0.9 + 1.3 * len(panels), footer) as figure:
         grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
         for axes, (quantity, curves) in zip(grid, panels.items(), strict=True):
             for (label, values), (colour, marker) in zip(curves.items(), _STYLES, strict=False):
@@ -192,7 +192,7 @@ def images_figure(
     """Titled images in a grid. A 2-D array is drawn in colour, with a scale."""
     drawing = Drawing(name, caption, COLUMN_INCHES)
     height = 0.45 + len(rows) * (0.2 + 0.7 * COLUMN_INCHES / len(rows[0]))
-    with _canvas(drawing, height, footer) as figure:
+    with canvas(drawing, height, footer) as figure:
         grid = figure.subplots(len(rows), len(rows[0]), squeeze=False)
         for axes, (title, image) in zip(grid.ravel(), itertools.chain(*rows), strict=True):
             shown = axes.imshow(image, cmap="inferno")

@@ -30,9 +30,12 @@ class Section:
     figures: list[Drawing] = field(default_factory=list)
     gallery: dict[str, list[Showcase]] = field(default_factory=dict)
     print_only: list[Table] = field(default_factory=list)
+    warning: str = ""
 
 
-def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
+def write_page(
+    folder: Path, title: str, sections: Sequence[Section], command: str = "report"
+) -> Path:
     """Returns the path of the page, which needs no other file and no network."""
     files: dict[str, str | bytes] = {}
     markdown, latex = [f"# {markdown_text(title)}\n"], []
@@ -65,7 +68,9 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
         f"\\usepackage{{booktabs}}\n\\begin{{document}}\n{''.join(latex)}\\end{{document}}\n"
     )
     files["index.html"] = _html(title, sections)
-    with ListedOutput(folder, "report").writing() as draft:
+    if command == "inspect":  # It is for looking at, not for a paper.
+        files = {"index.html": files["index.html"]}
+    with ListedOutput(folder, command).writing() as draft:
         for name, content in files.items():
             (draft / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder / "index.html"

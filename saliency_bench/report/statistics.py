@@ -4,10 +4,10 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.report.board import Board
+from saliency_bench.results.significance import holm, paired_p
 
 RESAMPLES = 5000
 _DRAWS_AT_ONCE = 2_000_000
@@ -88,19 +88,3 @@ def bootstrap_means(columns: Array, seed: int) -> Array:
         times = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape)
         means.append(times @ columns / count)
     return np.concatenate(means)
-
-
-def paired_p(differences: Array) -> float:
-    """Two-sided paired t-test. Rows that differ by rounding alone do not differ."""
-    if np.abs(differences).max() < 1e-9:
-        return 1.0
-    error = differences.std(ddof=1) / np.sqrt(len(differences))
-    t = abs(differences.mean()) / max(error, 1e-300)
-    return float(2 * special.stdtr(len(differences) - 1, -t))
-
-
-def holm(p: Array) -> Array:
-    order = np.argsort(p)
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
-    return adjusted

@@ -143,9 +143,13 @@ def differences(first: Result, second: Result) -> Iterator[str]:
     datasets = first.record["dataset"], second.record["dataset"]
     if protocols[0] != protocols[1]:
         yield "the protocols differ: {} and {}".format(*(p["name"] for p in protocols))
-    if datasets[0]["content_hash"] != datasets[1]["content_hash"]:
+    choices = [dataset.get("choice") or "all" for dataset in datasets]
+    if choices[0] != choices[1]:
+        yield "the fixations were chosen differently: {} and {}".format(*choices)
+    elif datasets[0]["content_hash"] != datasets[1]["content_hash"]:
         names = (f"{d['name']} (fixations: {d.get('fixations')})" for d in datasets)
         yield "the datasets differ in content: {} and {}".format(*names)
+    if datasets[0]["content_hash"] != datasets[1]["content_hash"]:
         return
     if datasets[0]["sigma"] != datasets[1]["sigma"]:
         yield "sigma differs: {} and {}".format(*(d["sigma"] for d in datasets))

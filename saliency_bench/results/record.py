@@ -19,6 +19,7 @@ class DatasetRecord(TypedDict):
     images_in_split: int
     partial: bool
     fixations: NotRequired[str | None]
+    choice: NotRequired[str]
     image_names_hash: NotRequired[str]
 
 

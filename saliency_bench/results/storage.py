@@ -28,6 +28,7 @@ Scores = dict[str, dict[str, dict[str, float]]]
 """By model, image and metric. A metric that does not apply to a model is absent."""
 
 RECORD, TABLE, GALLERY = "run.json", "scores.csv", "gallery.zip"
+_DETAILS = ("by-observer", "by-group", "group-tests", "by-region", "per-fixation")
 _KEY_COLUMNS = ["model", "dataset", "image", "category"]
 _SPREADSHEET_ROUNDING = 1e-6
 _RESAVED = "Was it edited, saved again by a spreadsheet, or written by another run?"
@@ -44,19 +45,25 @@ def table_rows(
             yield [model, dataset, image, categories[image], *map(scores.get, metrics)]
 
 
-def check_result_folder(folder: Path, *, gallery: bool) -> None:
+def check_result_folder(folder: Path, details: Sequence[str], *, gallery: bool) -> None:
     check_writable(folder)
     names = [RECORD, TABLE, GALLERY] if gallery else [RECORD, TABLE]
+    names += [f"{name}.csv" for name in details]
     if folder.is_dir():
         with sole_writer(folder):  # Another run may be halfway through saving.
             spare_users_files(folder, names, _our_files(folder))
 
 
-def write_result(folder: Path, record: str, table: str, thumbnails: Sequence[bytes]) -> None:
+def write_result(
+    folder: Path, record: str, table: str, thumbnails: Sequence[bytes], details: Mapping[str, str]
+) -> None:
     names = [RECORD, TABLE, GALLERY] if thumbnails else [RECORD, TABLE]
     with draft_of(folder) as draft:
         (draft / RECORD).write_bytes(record.encode() + b"\n")
         (draft / TABLE).write_bytes(table.encode())
+        for name, text in details.items():
+            names.append(f"{name}.csv")
+            (draft / names[-1]).write_bytes(text.encode())
         with zipfile.ZipFile(draft / GALLERY, "w") as archive:
             for number, content in enumerate(thumbnails):
                 archive.writestr(zipfile.ZipInfo(f"{number}.jpg"), content)
@@ -66,9 +73,16 @@ def write_result(folder: Path, record: str, table: str, thumbnails: Sequence[byt
             move_in(draft, folder, names, [name for name in ours if name != RECORD])
 
 
-def read_result(folder: Path) -> tuple[dict[str, Any], Scores, dict[str, str], list[bytes]]:
+def read_result(
+    folder: Path,
+) -> tuple[dict[str, Any], Scores, dict[str, str], list[bytes], dict[str, str]]:
     record = _read_record(folder)
-    return record, *_read_scores(folder / TABLE, record), _read_gallery(folder, record)
+    return (
+        record,
+        *_read_scores(folder / TABLE, record),
+        _read_gallery(folder, record),
+        _read_details(folder, record),
+    )
 
 
 def _our_files(folder: Path) -> list[str]:
@@ -76,7 +90,7 @@ def _our_files(folder: Path) -> list[str]:
     ours = []
     with suppress(BenchError, OSError):
         record = _read_record(folder)
-        ours.append(RECORD)
+        ours += [RECORD, *(f"{name}.csv" for name in _read_details(folder, record))]
         table = csv_text(table_rows(record, *_read_scores(folder / TABLE, record))).encode()
         if table in (stored := (folder / TABLE).read_bytes(), stored.replace(b"\r\n", b"\n")):
             ours.append(TABLE)
@@ -93,6 +107,18 @@ def _read_record(folder: Path) -> dict[str, Any]:
     record = read_versioned_json(folder / RECORD, FORMAT_VERSION)
     validated(RunRecord, record, f"{folder / RECORD} is damaged")
     return record
+
+
+def _read_details(folder: Path, record: Mapping[str, Any]) -> dict[str, str]:
+    """Those that are here as they were written; the scores are whole without them."""
+    found: dict[str, str] = {}
+    for name, known in record.get("details", {}).items():
+        with suppress(FileNotFoundError, UnicodeDecodeError):
+            text = (folder / f"{name}.csv").read_bytes().decode() if name in _DETAILS else ""
+            for one in (text, text.replace("\r\n", "\n")):
+                if digest(one) == known:
+                    found[name] = one
+    return found
 
 
 def _read_gallery(folder: Path, record: Mapping[str, Any]) -> list[bytes]:

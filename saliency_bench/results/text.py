@@ -8,11 +8,11 @@ from types import SimpleNamespace
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
-def aligned(rows: Sequence[Sequence[str]], *, numeric: bool = True) -> str:
+def aligned(rows: Sequence[Sequence[str]], *, text_columns: int = 1) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = (
         "  ".join(
-            cell.rjust(width) if numeric and column else cell.ljust(width)
+            cell.rjust(width) if column >= text_columns else cell.ljust(width)
             for column, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
         for row in rows

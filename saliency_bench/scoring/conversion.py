@@ -19,11 +19,10 @@ from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.planes import unit
 from saliency_bench.imaging.resize import resize, scaled_shape
-from saliency_bench.metrics.catalogue import ImageTruth, Metric
+from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.prediction.predictor import Predictor
-from saliency_bench.prediction.reading import Prediction
-from saliency_bench.scoring.row import Row, Scored, measure
+from saliency_bench.scoring.row import Row
 from saliency_bench.scoring.runner import predict_all
 from saliency_bench.scoring.truth import DatasetTruth
 
@@ -70,22 +69,16 @@ class ConvertedRow(Row):
     def metric_key(self, metric: Metric) -> str:
         return f"ig {self._conversion_hash}" if metric.name == "ig" else metric.name
 
-    def score(
-        self,
-        stimulus: Stimulus,
-        prediction: Prediction,
-        truth: ImageTruth,
-        metrics: Sequence[Metric],
-    ) -> Scored:
-        scored = super().score(stimulus, prediction, truth, [m for m in metrics if m.name != "ig"])
+    def maps(
+        self, stimulus: Stimulus, saliency: PreparedMap, metrics: Sequence[Metric]
+    ) -> dict[Metric, PreparedMap]:
+        maps = super().maps(stimulus, saliency, metrics)
         for metric in (m for m in metrics if m.name == "ig"):
             width, *weights = self._conversions[self._folds[stimulus.id]]
-            (bins,) = self._bins(stimulus, prediction.values, [width])
-            density = resize(
-                np.exp(_log_weights(np.array(weights)))[bins], stimulus.shape, "bilinear"
-            )
-            scored.scores[metric.name] = measure(metric, PreparedMap(density), truth)
-        return scored
+            (bins,) = self._bins(stimulus, saliency.values, [width])
+            coarse = np.exp(_log_weights(np.array(weights)))[bins]
+            maps[metric] = PreparedMap(resize(coarse, stimulus.shape, "bilinear"))
+        return maps
 
     def _fit_folds(self, stimuli: Sequence[Stimulus], count: int, executor: Executor) -> Array:
         """For each fold: the blur, the curve's steps and gamma."""
@@ -119,7 +112,8 @@ class ConvertedRow(Row):
         for bins in self._bins(stimulus, plane, _BLURS):
             y, x = points.y * (len(bins) / height), points.x * (bins.shape[1] / width)
             cells.append(np.bincount(bins.ravel(), minlength=len(_FEATURES)).astype(np.uint16))
-            fixated.append(_FEATURES[bins[y.astype(np.intp), x.astype(np.intp)]].mean(axis=0))
+            at_fixations = _FEATURES[bins[y.astype(np.intp), x.astype(np.intp)]]
+            fixated.append(np.average(at_fixations, 0, points.weight))
         return np.stack(cells), np.stack(fixated)
 
 

@@ -14,11 +14,11 @@ from saliency_bench.core.progress import notice
 from saliency_bench.execution import Executor
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.best_maps import best_for_sim, expected_density
-from saliency_bench.metrics.catalogue import Derived, ImageTruth, Metric
+from saliency_bench.metrics.catalogue import Derived, Metric
 from saliency_bench.metrics.prepared import EqualisedMap, PreparedMap
 from saliency_bench.prediction.predictor import Predictor
-from saliency_bench.prediction.reading import Prediction, resize_density
-from saliency_bench.scoring.row import Row, Scored, oddities
+from saliency_bench.prediction.reading import resize_density
+from saliency_bench.scoring.row import Row
 from saliency_bench.scoring.runner import predict_all
 from saliency_bench.scoring.truth import DatasetTruth
 
@@ -66,18 +66,13 @@ class DensityRow(Row):
     def metric_key(self, metric: Metric) -> str:
         return f"{metric.name} {self._total_hash}" if metric.derived == "shuffled" else metric.name
 
-    def score(
-        self,
-        stimulus: Stimulus,
-        prediction: Prediction,
-        truth: ImageTruth,
-        metrics: Sequence[Metric],
-    ) -> Scored:
-        maps: dict[Derived, PreparedMap] = {"density": PreparedMap(prediction.values)}
-        if maps["density"].constant:
-            return super().score(stimulus, prediction, truth, metrics)
-        scores = self.measure_each({m: self._map_for(m.derived, maps) for m in metrics}, truth)
-        return Scored(scores, [*prediction.events, *oddities(maps["density"], prediction, truth)])
+    def maps(
+        self, stimulus: Stimulus, saliency: PreparedMap, metrics: Sequence[Metric]
+    ) -> dict[Metric, PreparedMap]:
+        known: dict[Derived, PreparedMap] = {"density": saliency}
+        return {
+            m: saliency if saliency.constant else self._map_for(m.derived, known) for m in metrics
+        }
 
     def _map_for(self, kind: Derived, known: dict[Derived, PreparedMap]) -> PreparedMap:
         if kind not in known:

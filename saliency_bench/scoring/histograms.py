@@ -8,7 +8,6 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.execution import Executor
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.planes import unit
-from saliency_bench.metrics.catalogue import ImageTruth
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.scoring.truth import DatasetTruth, EmptyDensityError
 
@@ -35,10 +34,10 @@ class HistogramMatching:
         if self._total.sum() < 1.5:
             raise BenchError("--match-histogram needs the human densities of at least two images.")
 
-    def __call__(self, saliency: PreparedMap, truth: ImageTruth) -> PreparedMap:
+    def __call__(self, saliency: PreparedMap, own_density: Array) -> PreparedMap:
         if saliency.constant:
             return saliency
-        target = np.maximum(self._total - _human_histogram(truth.density.values), 0)
+        target = np.maximum(self._total - _human_histogram(own_density), 0)
         # A trace in every bin keeps the running share rising, so that it can be inverted.
         target_shares = np.r_[0, np.cumsum(target + target.mean() * 1e-8)]
         position = unit(saliency.values) * _LEVELS

@@ -1,18 +1,18 @@
 """How well observers predict each other: the rows that put a model's scores in scale."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from saliency_bench.core.errors import BenchError
+from saliency_bench.core.arrays import Array
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.metrics.catalogue import ImageTruth, Metric
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.prediction.predictor import Predictor
 from saliency_bench.prediction.reading import Prediction
-from saliency_bench.scoring.row import Row, Scored, measure
+from saliency_bench.scoring.row import Row
 from saliency_bench.scoring.truth import DatasetTruth
 
 
@@ -23,11 +23,8 @@ class HumanPredictor(Predictor):
         super().__init__(label)
         self.name, self.truth = name, truth
         self.needs_observers = name != "human-all"
-        if self.needs_observers and not truth.dataset.has_observers:
-            raise BenchError(
-                f"{name} needs an observer id for every fixation, and {truth.dataset.name} has "
-                "none. In your own data they are the subject column. human-all needs no ids."
-            )
+        if self.needs_observers:
+            truth.dataset.column("subject", name)
         if self.needs_observers or truth.computes_density:
             truth.require_sigma(name)
         if not self.needs_observers and "emd" in truth.protocol.metrics:
@@ -41,6 +38,9 @@ class HumanPredictor(Predictor):
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "human", "model": self.name}
+
+    def identity(self) -> object:
+        return self.truth.content_hash, self.truth.sigma, self.truth.protocol.name
 
     def covers(self, stimulus: Stimulus) -> bool:
         return not self.needs_observers or len(np.unique(self.observers(stimulus))) > 1
@@ -58,17 +58,26 @@ class ObserverRow(Row):
     predictor: HumanPredictor
 
     def score(
+        self, stimulus: Stimulus, maps: Mapping[Metric, PreparedMap], truth: ImageTruth
+    ) -> dict[str, float]:
+        observers, whole = self.predictor.observers(stimulus), self.predictor.truth
+        each = [
+            self.score_observer(stimulus, observers == who, maps, whole)
+            for who in np.unique(observers)
+        ]
+        return {metric.name: fmean(scores[metric.name] for scores in each) for metric in maps}
+
+    def score_observer(
         self,
         stimulus: Stimulus,
-        prediction: Prediction,
-        truth: ImageTruth,
-        metrics: Sequence[Metric],
-    ) -> Scored:
-        humans, each = self.predictor, []
-        observers = humans.observers(stimulus)
-        for observer in np.unique(observers):
-            predicting = (observers == observer) == (humans.name == "human-one")
-            saliency = PreparedMap(humans.truth.of(stimulus, predicting).make_density())
-            rest = humans.truth.of(stimulus, ~predicting)
-            each.append([measure(metric, saliency, rest) for metric in metrics])
-        return Scored({m.name: fmean(row[i] for row in each) for i, m in enumerate(metrics)})
+        own: Array,
+        maps: Mapping[Metric, PreparedMap],
+        truth: DatasetTruth,
+    ) -> dict[str, float]:
+        observers = self.predictor.observers(stimulus)
+        others = observers != observers[own][0]
+        predicting, predicted = (
+            (own, others) if self.predictor.name == "human-one" else (others, own)
+        )
+        saliency = PreparedMap(truth.of(stimulus, predicting).make_density())
+        return self.measure_each(dict.fromkeys(maps, saliency), truth.of(stimulus, predicted))

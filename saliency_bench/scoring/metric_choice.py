@@ -44,6 +44,18 @@ def possible_metrics(
     """Those that the ground truth allows, and why each of the others is left out."""
     names = [*truth.protocol.metrics, "ig"] if with_ig else truth.protocol.metrics
     defaults = [BUILT_IN_METRICS[name] for name in names]
+    if any(points.weight is not None for points, _ in truth.fixated.values()):
+        if truth.protocol.distinct_points:
+            raise BenchError(
+                f"Protocol {truth.protocol.name} counts each fixated pixel once, so it cannot "
+                "weight fixations. Use --protocol tuebingen."
+            )
+        if foreign := [
+            m.name for m in asked if "points" in m.needs and m not in BUILT_IN_METRICS.values()
+        ]:
+            raise BenchError(
+                f"The plug-in metric {foreign[0]} may not know of weights, so not with --weight."
+            )
     kept, left_out = [], {}
     for metric in asked or defaults:
         if "points" in metric.needs and truth.dataset.fixations is None:

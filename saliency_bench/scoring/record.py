@@ -67,6 +67,7 @@ def assemble(
             "density": "computed" if truth.computes_density else "the dataset's own",
             "fixations": dataset.fixation_set
             or (f"all {dataset.fixation_count:,}" if dataset.fixations else None),
+            "choice": dataset.choice,
             "split": split,
             "limit": limit,
             "images": len(stimuli),

@@ -14,9 +14,25 @@ from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.prediction.predictor import Predictor
 from saliency_bench.prediction.reading import Prediction
 from saliency_bench.scoring.histograms import MATCHED_METRICS, HistogramMatching
+from saliency_bench.scoring.truth import DatasetTruth
 
 _INVERTED_NSS, _INVERTED_CC = -0.2, -0.1
 _NOTABLE_MASS = 0.01
+
+
+@dataclass
+class Details:
+    """What a `Breakdown` finds for one row on one image."""
+
+    observers: list[tuple[str, str | None, dict[str, float]]] = field(default_factory=list)
+    groups: dict[str, dict[str, float]] = field(default_factory=dict)
+    regions: dict[str, dict[str, float]] = field(default_factory=dict)
+    fixations: dict[str, Array] = field(default_factory=dict)
+
+    def at(self, level: str) -> dict[str, dict[str, float]]:
+        if level == "observer":
+            return {subject: scores for subject, group, scores in self.observers if group is None}
+        return self.groups if level == "group" else self.regions
 
 
 @dataclass
@@ -28,6 +44,7 @@ class Scored:
     from_cache: str | None = None
     """Its "scores", or else its "prediction", or nothing."""
     thumbnail: Array | None = None
+    details: Details | None = None
 
 
 class Row:
@@ -41,23 +58,35 @@ class Row:
         """What a cached score depends on besides the prediction and the ground truth."""
         return metric.name
 
+    def maps(
+        self, stimulus: Stimulus, saliency: PreparedMap, metrics: Sequence[Metric]
+    ) -> dict[Metric, PreparedMap]:
+        """The map that each metric is scored on."""
+        return dict.fromkeys(metrics, saliency)
+
     def score(
+        self, stimulus: Stimulus, maps: Mapping[Metric, PreparedMap], truth: ImageTruth
+    ) -> dict[str, float]:
+        return self.measure_each(maps, truth)
+
+    def score_observer(
         self,
         stimulus: Stimulus,
-        prediction: Prediction,
-        truth: ImageTruth,
-        metrics: Sequence[Metric],
-    ) -> Scored:
-        saliency = PreparedMap(prediction.values)
-        scores = self.measure_each(dict.fromkeys(metrics, saliency), truth)
-        return Scored(scores, [*prediction.events, *oddities(saliency, prediction, truth)])
+        own: Array,
+        maps: Mapping[Metric, PreparedMap],
+        truth: DatasetTruth,
+    ) -> dict[str, float]:
+        """`own` picks the observer's fixations."""
+        return self.measure_each(maps, truth.of(stimulus, own))
 
     def measure_each(
         self, maps: Mapping[Metric, PreparedMap], truth: ImageTruth
     ) -> dict[str, float]:
         if self.matching:
             chosen = {metric: one for metric, one in maps.items() if metric.name in MATCHED_METRICS}
-            matched = {one: self.matching(one, truth) for one in set(chosen.values())}
+            matched = {
+                one: self.matching(one, truth.image_density()) for one in set(chosen.values())
+            }
             maps = {**maps, **{metric: matched[one] for metric, one in chosen.items()}}
         return {metric.name: measure(metric, one, truth) for metric, one in maps.items()}
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.progress import notice
@@ -12,6 +12,8 @@ from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.predictor import Predictor, executor_for
 from saliency_bench.results import Result
+from saliency_bench.results.text import csv_text
+from saliency_bench.scoring.breakdown import Breakdown
 from saliency_bench.scoring.conversion import ConvertedRow
 from saliency_bench.scoring.derived import DensityRow
 from saliency_bench.scoring.gallery import with_gallery
@@ -35,6 +37,7 @@ class Run:
     cluster: str | None = None
     gallery: bool = False
     reports_cache: bool = False
+    breakdown: Breakdown | None = None
 
     def stimuli(self) -> list[Stimulus]:
         """The chosen images that somebody looked at."""
@@ -51,6 +54,8 @@ class Run:
             predictor.settle_output(stimuli, executor)
         with_ig = self.convert or any(predictor.output == "density" for predictor in predictors)
         metrics, left_out = possible_metrics(asked, truth, with_ig=with_ig)
+        if self.breakdown:
+            self.breakdown.check(metrics)
         rows = [self._row(predictor, metrics, stimuli, executor) for predictor in predictors]
         if any(m.name == "ig" for m in metrics) and all(
             len(r.metrics) < len(metrics) for r in rows
@@ -61,7 +66,9 @@ class Run:
             )
         if self.match_histogram:
             self._match_histograms(rows, metrics)
-        scored = score_rows(rows, stimuli, truth, executor, cache, thumbnails=self.gallery)
+        scored = score_rows(
+            rows, stimuli, truth, executor, cache, thumbnails=self.gallery, breakdown=self.breakdown
+        )
         stimuli = _some([s for s in stimuli if s.id in scored[0]], "no fixations")
         if self.reports_cache:
             notice(_cache_use(rows, scored))
@@ -81,6 +88,8 @@ class Run:
             excluded_metrics=left_out,
             cache=cache,
         )
+        if self.breakdown:
+            result = _with_details(result, self.breakdown, scored, metrics)
         return (
             with_gallery(result, rows, scored, truth, executor, cache) if self.gallery else result
         )
@@ -117,6 +126,33 @@ class Run:
             predictor.keep(stimuli)
             return ConvertedRow(predictor, metrics, self.truth, executor, self.runtime.cache)
         return Row(predictor, metrics if predictor.output == "prior" else without_ig)
+
+
+def _with_details(
+    result: Result,
+    breakdown: Breakdown,
+    scored: Sequence[Mapping[str, Scored]],
+    metrics: Sequence[Metric],
+) -> Result:
+    from saliency_bench.scoring.summaries import group_tests, region_means
+
+    details = {
+        label: {id: one.details for id, one in by_image.items() if one.details}
+        for label, by_image in zip(result.values, scored, strict=True)
+    }
+    record, tables = dict(result.record), breakdown.tables(details, metrics)
+    if "region" in breakdown.by:
+        record["regions"] = region_means(details)
+    if "group" in breakdown.by:
+        record["group_tests"] = tests = group_tests(details)
+        if tests:
+            tables["group-tests"] = csv_text([tests[0].keys(), *(test.values() for test in tests)])
+        else:
+            record["notes"] = [
+                *record["notes"],
+                "A test between groups needs two groups, and observer ids.",
+            ]
+    return replace(result, record=record, details=tables)
 
 
 def _some(stimuli: list[Stimulus], reason: str) -> list[Stimulus]:

@@ -17,9 +17,11 @@ from saliency_bench.core.files import digest
 from saliency_bench.execution import Executor
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, ImageTruth
+from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.prediction.predictor import Predictor
 from saliency_bench.scoring import gallery
-from saliency_bench.scoring.row import Row, Scored
+from saliency_bench.scoring.breakdown import Breakdown
+from saliency_bench.scoring.row import Row, Scored, oddities
 from saliency_bench.scoring.truth import DatasetTruth, EmptyDensityError
 
 _FAILURE = "No result was written"
@@ -36,6 +38,7 @@ def score_rows(
     cache: Cache,
     *,
     thumbnails: bool,
+    breakdown: Breakdown | None,
 ) -> list[dict[str, Scored]]:
     """For each row, by image. Images whose density turns out to be empty are absent."""
     store = _ScoreStore(cache, digest(truth.content_hash, truth.sigma, asdict(truth.protocol)))
@@ -43,7 +46,9 @@ def score_rows(
     tasks: list[_Task] = []
     for stimulus in stimuli:
         known = (by_image[stimulus.id] for by_image in scored)
-        if lacking := {i: k for i, k in enumerate(known) if len(k.scores) < len(rows[i].metrics)}:
+        if lacking := {
+            i: k for i, k in enumerate(known) if breakdown or len(k.scores) < len(rows[i].metrics)
+        }:
             tasks.append((stimulus, lacking))
     if executor.cluster is None:
         for i, row in enumerate(rows):
@@ -53,7 +58,7 @@ def score_rows(
     if tasks and (executor.may_use_processes or executor.cluster):
         cache.expect_other_writers()
 
-    work = _ScoreImage(rows, truth, store, thumbnails)
+    work = _ScoreImage(rows, truth, store, thumbnails, breakdown)
     pixels = sum(math.prod(stimulus.shape) * len(lacking) for stimulus, lacking in tasks)
     description = f"Scoring {abridged((row.predictor.label for row in rows), 3)}"
     ends = [gallery.Ends(row) for row in rows]
@@ -110,6 +115,7 @@ class _ScoreImage:
     truth: DatasetTruth
     store: _ScoreStore
     thumbnails: bool
+    breakdown: Breakdown | None
 
     def __call__(self, task: _Task) -> dict[int, Scored] | None:
         stimulus, lacking = task
@@ -130,9 +136,14 @@ class _ScoreImage:
     ) -> Scored:
         prediction = row.predictor.prediction(stimulus, picture)
         with row.predictor.naming(stimulus):
-            metrics = [metric for metric in row.metrics if metric.name not in known.scores]
-            scored = row.score(stimulus, prediction, truth, metrics)
-        scored.scores |= known.scores
+            saliency = PreparedMap(prediction.values)
+            lacking = [metric for metric in row.metrics if metric.name not in known.scores]
+            maps = row.maps(stimulus, saliency, row.metrics if self.breakdown else lacking)
+            scores = row.score(stimulus, {metric: maps[metric] for metric in lacking}, truth)
+            events = [*prediction.events, *oddities(saliency, prediction, truth)]
+            scored = Scored(scores | known.scores, events)
+            if self.breakdown:
+                scored.details = self.breakdown.of(row, stimulus, saliency, maps, truth)
         self.store.put(row, stimulus, scored)
         scored.from_cache = "prediction" if prediction.from_cache else None
         # Taken now, so that the gallery need not run the model again.

@@ -3,6 +3,8 @@
 import math
 import threading
 from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean
 from typing import Any, TypeVar
 
 from saliency_bench.cache import Cache
@@ -10,6 +12,7 @@ from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets.base import Dataset
+from saliency_bench.datasets.choice import FixationChoice
 from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import naming
@@ -18,6 +21,7 @@ from saliency_bench.metrics.kernel_density import CenterBiasBaseline
 from saliency_bench.metrics.pool import FixationPool
 from saliency_bench.metrics.protocol import Protocol
 from saliency_bench.prediction.reading import Reading, make_prediction
+from saliency_bench.registry.datasets import DatasetLike, load_with_ground_truth
 
 _Part = TypeVar("_Part")
 _LARGEST_SIGMA = 2000
@@ -86,7 +90,10 @@ class DatasetTruth:
             points,
             density,
             negatives,
-            lambda: self.baseline().at_fixations(stimulus.id),
+            lambda: self.baseline().at_fixations(stimulus.id)[
+                slice(None) if which is None else which
+            ],
+            None if which is None else lambda: self.density(stimulus),
         )
 
     def density(self, stimulus: Stimulus) -> Array:
@@ -118,14 +125,22 @@ class DatasetTruth:
 
     def mean_fixation_count(self) -> float:
         """Infinite where only densities are known."""
-        return self.dataset.fixation_count / len(self.fixated) if self.fixated else math.inf
+        if not self.fixated:
+            return math.inf
+        # Unequal weights make a density as noisy as fewer fixations would.
+        sets = (points for points, _ in self.fixated.values())
+        return fmean(
+            len(p) if p.weight is None else p.total() ** 2 / (p.weight @ p.weight) for p in sets
+        )
 
     def _pool(self) -> FixationPool:
         counted = ((self._counted(points, shape), shape) for points, shape in self.fixated.values())
         return self._once("pool", lambda: FixationPool(counted))
 
     def _counted(self, points: Fixations, shape: Shape) -> Fixations:
-        return points.distinct(shape) if self.protocol.distinct_points else points
+        # Only a fit has weights under such a protocol.
+        merged = self.protocol.distinct_points and points.weight is None
+        return points.distinct(shape) if merged else points
 
     def _once(self, name: str, build: Callable[[], _Part]) -> _Part:
         with self._building:
@@ -133,3 +148,18 @@ class DatasetTruth:
                 self._shared[name] = build()
             part: _Part = self._shared[name]
             return part
+
+
+def load_truth(
+    dataset: DatasetLike,
+    data_dir: str | Path | None,
+    protocol: Protocol,
+    sigma: float | None,
+    choice: FixationChoice,
+    cache: Cache,
+    *,
+    needs_observers: bool = False,
+) -> DatasetTruth:
+    everything = needs_observers or bool(str(choice)) or not protocol.prefers_dataset_density
+    loaded = load_with_ground_truth(dataset, data_dir, sigma, all_fixations=everything)
+    return DatasetTruth(choice.apply(loaded), protocol, sigma, cache)

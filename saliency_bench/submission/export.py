@@ -49,7 +49,7 @@ def export(
         raise BenchError("A submission holds the maps of one model.")
     entry = entry if isinstance(entry, Maps) else resolve_model(entry)
     uses_torch = not isinstance(entry, Maps) and entry.model.uses_torch
-    loaded = load_dataset(dataset, data_dir)
+    loaded = load_dataset(dataset, data_dir, check_frame=False)
     with Runtime.detect(device, precision, jobs, reuse=reuse, uses_torch=uses_torch) as runtime:
         predictor: Predictor
         if isinstance(entry, Maps):

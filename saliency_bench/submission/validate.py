@@ -59,7 +59,7 @@ def validate(
         raise BenchError(f"{archive} must be a {', '.join(_ARCHIVES)} archive.")
     with Runtime.detect("cpu", jobs=jobs, cache=False) as runtime:
         files = open_maps(Path(archive).expanduser(), runtime.scratch_folder)
-        loaded = load_dataset(dataset, data_dir)
+        loaded = load_dataset(dataset, data_dir, check_frame=False)
         return check_archive(files, loaded, Reading(kind).kind, runtime.jobs)
 
 

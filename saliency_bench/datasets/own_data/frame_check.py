@@ -1,0 +1,157 @@
+"""Does another frame fit the fixations clearly better than the one that they were read in?
+
+Geometry counts the fixations that a frame puts off their images. The pictures count how much more
+salient the fixated places are than the same places in the other images, which no general bias of
+observers, to the centre or to a corner, can explain.
+"""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from saliency_bench.core.arrays import Array
+from saliency_bench.core.fixations import Fixations
+from saliency_bench.datasets.own_data.frame import Frame, Placement
+from saliency_bench.datasets.own_data.settings import StudySettings
+from saliency_bench.execution import Executor
+from saliency_bench.imaging.picture import Picture, Stimulus
+from saliency_bench.imaging.resize import resize
+
+MOST_IMAGES = 60
+_MOST_POINTS, _GRID = 400, 48
+_SCREENS = (
+    *((1024, 768), (1280, 1024), (1920, 1080), (1680, 1050), (1920, 1200), (1600, 1200)),
+    *((1280, 720), (1280, 800), (1280, 960), (1366, 768), (1440, 900), (1536, 864), (1600, 900)),
+    *((800, 600), (1152, 864), (2560, 1440), (3840, 2160)),
+)
+_PLACEMENTS: tuple[Placement, ...] = ("centered", "fitted", "stretched")
+_CLEAR, _CLEARLY_MORE = 3.0, 2.5
+"""In standard deviations of chance."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    frame: Frame
+    off: float
+    """The share of fixations off their image."""
+    evidence: float
+    """Of the pictures, in standard deviations of chance."""
+    centre: Array
+    reach: Array
+    """The mean of the fixations and where nearly all end, as shares of the image."""
+
+
+def better_frame(
+    stimuli: Sequence[Stimulus],
+    recorded: Mapping[str, Fixations],
+    frame: Frame,
+    stated: StudySettings,
+    jobs: int,
+) -> tuple[Fit, Fit] | None:
+    """How the frame fits and how the better one does. What the user has stated is not doubted."""
+    rivals = list(_rivals(stimuli, recorded, frame, stated))
+    if not rivals:
+        return None
+    judge = _Judge(stimuli, recorded, jobs)
+    given = judge.fit(frame)
+    better = [fit for fit in map(judge.fit, rivals) if _is_clearly_better(fit, given, judge)]
+    if not better:
+        return None
+    # Of those that fit about as well as the best, the first is the most usual.
+    least_off = min(fit.off for fit in better)
+    better = [fit for fit in better if fit.off <= least_off + 0.05]
+    best = max(fit.evidence for fit in better)
+    if best < _CLEAR:
+        return given, min(better, key=lambda fit: round(float(np.abs(fit.centre - 0.5).max()), 1))
+    return given, next(fit for fit in better if fit.evidence >= 0.9 * best)
+
+
+def _is_clearly_better(rival: Fit, given: Fit, judge: "_Judge") -> bool:
+    gain, count = rival.evidence - given.evidence, judge.count
+    # Among hundreds of screens one may be lucky, the more so on few images.
+    needed = _CLEAR + 5 / judge.images + (rival.frame != replace(given.frame, y_axis="up"))
+    if rival.evidence > needed and gain > _CLEARLY_MORE and given.evidence < 0.7 * rival.evidence:
+        return rival.off <= given.off + 0.02
+    if (given.evidence > _CLEAR and gain < 0) or np.abs(rival.centre - 0.5).max() > 0.15:
+        return False
+    spills = given.off > 0.15 and given.off * count >= 20 and rival.off < given.off / 5
+    huddles = count >= 200 and given.reach.max() < 0.55 and rival.reach.min() > 0.7
+    return bool(spills or (huddles and rival.off < 0.03 and given.evidence < 2))
+
+
+def _rivals(
+    stimuli: Sequence[Stimulus],
+    recorded: Mapping[str, Fixations],
+    frame: Frame,
+    stated: StudySettings,
+) -> Iterator[Frame]:
+    frames = [frame]
+    if frame.units == "pixels" and not (stated.screen or stated.placement):
+        frames.append(replace(frame, swapped=True))
+        frames += [replace(frame, screen=s, placement=p) for p in _PLACEMENTS for s in _SCREENS]
+        height, width = np.median([stimulus.shape for stimulus in stimuli], axis=0)
+        if not stated.units:
+            frames.append(replace(frame, screen=(100, 100), placement="stretched"))
+            for scale in (0.5, 2, 0.25, 2 / 3, 0.8, 1.25, 1.5):
+                screen = round(scale * width), round(scale * height)
+                frames.append(replace(frame, screen=screen, placement="fitted"))
+                if len({stimulus.shape for stimulus in stimuli}) > 1:
+                    frames.append(replace(frame, scale=scale))
+        # Any other screen has its middle near the fixations'.
+        points = Fixations.joined([recorded[stimulus.id] for stimulus in stimuli])
+        x, y = 2 * np.nanmedian(points.x), 2 * np.nanmedian(points.y)
+        steps = (0, -0.08, 0.08, -0.16, 0.16)
+        for i, j in itertools.product(steps, steps):
+            screen = round(max(width, x + i * width)), round(max(height, y + j * height))
+            frames.append(replace(frame, screen=screen))
+        for i, j in itertools.product(steps, steps):
+            screen = max(1, round(x * (1 + i))), max(1, round(y * (1 + j)))
+            frames.append(replace(frame, screen=screen, placement="fitted"))
+        frames.append(replace(frame, origin="center"))
+    if not stated.y_axis and frame.y_axis == "down":
+        frames += [replace(one, y_axis="up") for one in frames]
+        frames.insert(1, replace(frame, y_axis="up"))
+    yield from (one for one in dict.fromkeys(frames) if one != frame)
+
+
+class _Judge:
+    def __init__(
+        self, stimuli: Sequence[Stimulus], recorded: Mapping[str, Fixations], jobs: int
+    ) -> None:
+        self._shapes = [stimulus.shape for stimulus in stimuli]
+        known = [p[np.isfinite(p.x + p.y)] for p in (recorded[stimulus.id] for stimulus in stimuli)]
+        self._points = [p[np.arange(0, len(p), 1 + len(p) // _MOST_POINTS)] for p in known]
+        self.count, self.images = sum(map(len, self._points)), len(stimuli)
+        maps = np.stack(list(Executor(jobs).map(_saliency, stimuli, "Checking the coordinates")))
+        others = (maps.sum(axis=0) - maps) / max(1, len(maps) - 1)
+        # One image alone cannot tell its content from a bias.
+        self._maps = maps - others if len(maps) > 1 else 0 * maps
+        self._power = np.abs(np.fft.fft2(self._maps)) ** 2
+
+    def fit(self, frame: Frame) -> Fit:
+        counts, places = np.zeros(self._maps.shape), []
+        for plane, points, shape in zip(counts, self._points, self._shapes, strict=True):
+            place = np.column_stack(frame.to_image(points.x, points.y, shape)) / shape[::-1]
+            cells = (place[((place >= 0) & (place < 1)).all(axis=1)] * _GRID).astype(np.intp)
+            plane.flat = np.bincount(cells[:, 1] * _GRID + cells[:, 0], minlength=_GRID**2)
+            places.append(place)
+        everywhere, off = np.concatenate(places), 1 - counts.sum() / self.count
+        if off > 0.9:
+            return Fit(frame, off, 0.0, everywhere.mean(axis=0), np.ones(2))
+        # Chance is the same fixations, shifted around the image in every possible way.
+        chance = (
+            np.sqrt((self._power * np.abs(np.fft.fft2(counts)) ** 2).sum(axis=(1, 2))) / _GRID**2
+        )
+        scores = (counts * self._maps).sum(axis=(1, 2)) / np.maximum(chance, 1e-6)
+        evidence = float(scores.sum() / np.sqrt(len(scores)))
+        reach = np.quantile(everywhere, 0.99, axis=0)
+        return Fit(frame, off, evidence, np.median(everywhere, axis=0), reach)
+
+
+def _saliency(stimulus: Stimulus) -> Array:
+    from saliency_bench.models.classic import bms
+
+    plane = resize(bms.saliency(Picture(stimulus).pixels, step=16), (_GRID, _GRID), "bilinear")
+    return np.asarray((plane - plane.mean()) / max(float(plane.std()), 1e-6), np.float64)
