@@ -85,15 +85,16 @@ def check_archive(files: MapFiles, dataset: Dataset, kind: Kind | None, jobs: in
 
 def _locate(files: MapFiles, ids: list[str]) -> tuple[dict[str, int], list[str]]:
     """The benchmark takes every member, of any type, whose stem ends with an image's id."""
-    stems = [
-        (posixpath.splitext(name)[0], name)
-        for name in files.members
-        if ".ds_store" not in name.lower() and "__macosx" not in name.lower()
-    ]
+    members: dict[str, list[str]] = {id: [] for id in ids}
+    for name in files.members:
+        stem = posixpath.splitext(name)[0]
+        # In a dataset of the user's own, one id may end with another.
+        owner = next((stem[n:] for n in range(len(stem)) if stem[n:] in members), None)
+        if owner and ".ds_store" not in name.lower() and "__macosx" not in name.lower():
+            members[owner].append(name)
     readable = {name: i for i, name in enumerate(files.names) if files.suffix(i) in _SUFFIXES}
     indices, problems = {}, []
-    for id in ids:
-        names = [name for stem, name in stems if stem.endswith(id)]
+    for id, names in members.items():
         if len(names) > 1:
             problems.append(f"{id} is there more than once, to the benchmark: {', '.join(names)}")
         elif names and (name := PurePosixPath(names[0]).as_posix()) in readable:
