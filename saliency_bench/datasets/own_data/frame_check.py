@@ -106,8 +106,8 @@ def _rivals(
         for i, j in itertools.product(steps, steps):
             screen = round(max(width, x + i * width)), round(max(height, y + j * height))
             frames.append(replace(frame, screen=screen))
-        for i, j in itertools.product(steps, steps):
-            screen = max(1, round(x * (1 + i))), max(1, round(y * (1 + j)))
+        for i, j in itertools.product(steps, steps) if x > width and y > height else ():
+            screen = round(x * (1 + i)), round(y * (1 + j))
             frames.append(replace(frame, screen=screen, placement="fitted"))
         frames.append(replace(frame, origin="center"))
     if not stated.y_axis and frame.y_axis == "down":
