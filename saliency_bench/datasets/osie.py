@@ -14,6 +14,7 @@ def read_osie(root: Path) -> Dataset:
     ids = [str(number) for number in range(1001, 1701)]
     stimuli, fixations = read_layout("osie", root, ids, (600, 800), f"md5:{FIXATIONS_MD5}")
     splits = {"train": frozenset(ids[:500]), "test": frozenset(ids[500:])}
+    splits |= {"fit": frozenset(ids[:400]), "val": frozenset(ids[400:500])}
     return Dataset(
         "osie",
         stimuli,
@@ -26,7 +27,7 @@ def read_osie(root: Path) -> Dataset:
 
 OSIE = DatasetSource(
     "osie",
-    "700 everyday scenes, 15 observers; splits train and test",
+    "700 everyday scenes, 15 observers; splits train (= fit + val) and test",
     read_osie,
     parts=("data",),
     archives=(repository_archive("osie", "predicting-human-gaze-beyond-pixels", _COMMIT),),

@@ -1,0 +1,93 @@
+"""Any dataset as tensors of one size."""
+
+import operator
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from saliency_bench.cache import Cache
+from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.core.errors import BenchError
+from saliency_bench.core.fixations import Fixations
+from saliency_bench.datasets.choice import FixationChoice, Span
+from saliency_bench.imaging.picture import Picture
+from saliency_bench.imaging.resize import resize, resize_rgb
+from saliency_bench.metrics.protocol import get_protocol
+from saliency_bench.registry.datasets import DatasetLike
+from saliency_bench.scoring.truth import load_truth
+
+
+class FixationDataset(torch.utils.data.Dataset[dict[str, Any]]):
+    """Items have `id`, `image` (3 x H x W, from 0 to 1), `density` (sum 1) and `points` (counts).
+
+    `size` is (height, width); by default each image keeps its own. `flip` mirrors half of the
+    items, by torch's random numbers. A dataset of densities alone gives no `points`.
+
+    >>> item = FixationDataset("demo", "train", size=(30, 40))[0]
+    >>> tuple(item["image"].shape), int(item["points"].sum())
+    ((3, 30, 40), 84)
+    """
+
+    def __init__(
+        self,
+        dataset: DatasetLike,
+        split: str | None = None,
+        size: Sequence[int] | None = None,
+        *,
+        flip: bool = False,
+        protocol: str = "mit",
+        sigma: float | None = None,
+        fixations: Span = None,
+        time: Span = None,
+        group: str | None = None,
+        weight: str | None = None,
+        data_dir: str | Path | None = None,
+    ) -> None:
+        self._size, self._flip = None if size is None else _checked(size), flip
+        choice = FixationChoice.parse(fixations, time, group, weight)
+        truth = load_truth(dataset, data_dir, get_protocol(protocol), sigma, choice, Cache())
+        if truth.computes_density:
+            truth.require_sigma("FixationDataset")
+        self._truth = truth
+        self._stimuli = [s for s in truth.dataset.select(split) if truth.has_truth(s)]
+
+    def __len__(self) -> int:
+        return len(self._stimuli)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        stimulus = self._stimuli[index]
+        size = self._size or stimulus.shape
+        density = resize(self._truth.density(stimulus), size, "bilinear")
+        planes = {
+            "image": resize_rgb(Picture(stimulus).pixels, size, "bilinear").clip(0, 1),
+            "density": density / density.sum(dtype=np.float64),
+        }
+        if self._truth.fixated:
+            planes["points"] = _counts(*self._truth.fixated[stimulus.id], size)
+        step = -1 if self._flip and torch.rand(()) < 0.5 else 1
+        return {"id": stimulus.id} | {
+            name: torch.from_numpy(np.array(values[..., ::step], np.float32, order="C"))
+            for name, values in planes.items()
+        }
+
+
+def _counts(points: Fixations, shape: Shape, size: Shape) -> Array:
+    """Moving the points, where resizing their map would lose or smear them."""
+    y, x = (
+        np.minimum(at * new / old, new - 1).astype(np.intp)
+        for at, old, new in zip((points.y, points.x), shape, size, strict=True)
+    )
+    return np.bincount(y * size[1] + x, points.weight, size[0] * size[1]).reshape(size)
+
+
+def _checked(size: Sequence[int]) -> Shape:
+    try:
+        height, width = map(operator.index, size)
+    except (TypeError, ValueError):
+        height = width = 0
+    if min(height, width) < 1:
+        raise BenchError(f"size must be (height, width) in pixels, not {size!r}.")
+    return height, width
