@@ -14,6 +14,7 @@ from saliency_bench.core import release as _release  # noqa: F401  Notes the sou
 if TYPE_CHECKING:
     from saliency_bench import metrics as metrics
     from saliency_bench import testing as testing
+    from saliency_bench import torch as torch
     from saliency_bench.core.errors import BenchError as BenchError
     from saliency_bench.core.fixations import Fixations as Fixations
     from saliency_bench.datasets.base import Dataset as Dataset
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from saliency_bench.evaluation import evaluate as evaluate
     from saliency_bench.fitting.fit import fit as fit
     from saliency_bench.fitting.tune import tune as tune
+    from saliency_bench.illustration import figure as figure
     from saliency_bench.imaging.picture import Stimulus as Stimulus
     from saliency_bench.inspection import inspect as inspect
     from saliency_bench.metrics.catalogue import Metric as Metric
@@ -52,6 +54,7 @@ _HOMES = {
     "compare": "results.comparison",
     "evaluate": "evaluation",
     "export": "submission.export",
+    "figure": "illustration",
     "fit": "fitting.fit",
     "human_density": "predicting",
     "inspect": "inspection",
@@ -62,7 +65,7 @@ _HOMES = {
     "validate": "submission.validate",
     "write_report": "report.build",
 }
-_MODULES = ("metrics", "testing")
+_MODULES = ("metrics", "testing", "torch")
 
 
 def __getattr__(name: str) -> object:

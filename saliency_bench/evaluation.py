@@ -2,12 +2,14 @@
 
 import operator
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
-from saliency_bench.core.errors import BenchError
+from saliency_bench.core.errors import BenchError, refuse
+from saliency_bench.core.outputs import check_writable
 from saliency_bench.datasets.choice import FixationChoice, Span
 from saliency_bench.fitting.folds import FoldPredictor
 from saliency_bench.fitting.overlap import guard_overlap
@@ -19,22 +21,33 @@ from saliency_bench.prediction.files import FilePredictor
 from saliency_bench.prediction.model import ModelPredictor
 from saliency_bench.prediction.predictor import Predictor
 from saliency_bench.prediction.reading import Kind, Reading
-from saliency_bench.registry.datasets import DatasetLike
+from saliency_bench.registry.datasets import DatasetLike, with_split
 from saliency_bench.registry.lineup import Maps, resolve_lineup
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.results import Result
 from saliency_bench.results.storage import check_result_folder
 from saliency_bench.scoring.breakdown import Breakdown
+from saliency_bench.scoring.cost import measure_cost
 from saliency_bench.scoring.humans import HumanPredictor
 from saliency_bench.scoring.metric_choice import possible_metrics, requested_metrics
 from saliency_bench.scoring.run import Run
 from saliency_bench.scoring.truth import load_truth
 
+_Metrics = Sequence[str | Metric] | None
 
+
+@overload
 def evaluate(
+    models: object, dataset: list[Any], metrics: _Metrics = None, **options: Any
+) -> list[Result]: ...
+@overload
+def evaluate(
+    models: object, dataset: DatasetLike, metrics: _Metrics = None, **options: Any
+) -> Result: ...
+def evaluate(  # type: ignore[misc]
     models: object,
-    dataset: DatasetLike,
-    metrics: Sequence[str | Metric] | None = None,
+    dataset: DatasetLike | list[DatasetLike],
+    metrics: _Metrics = None,
     *,
     protocol: str = "mit",
     split: str | None = None,
@@ -54,6 +67,7 @@ def evaluate(
     unpad: bool = False,
     convert: bool = False,
     match_histogram: bool = False,
+    cost: bool = False,
     jobs: int | None = None,
     device: str = "auto",
     precision: str = "auto",
@@ -63,12 +77,15 @@ def evaluate(
     data_dir: str | Path | None = None,
     out: str | os.PathLike[str] | None = None,
     gallery: bool | None = None,
-) -> Result:
+) -> Result | list[Result]:
     """Score one model, a list of them, or a mapping from labels to models.
 
     A model is a name, a parameter file, a fitted folder, `file.py:Name`, a folder or archive of
     maps, a `Model`, a torch module, or any callable from an image to a map. The keywords are the
     options of `bench run`. `gallery` keeps thumbnails for a report, by default if `out` is given.
+
+    It returns a `Result`. A list of datasets, each of which may be `dataset:split`, gives a list of
+    them, and each is saved in a folder of its own below `out`.
     """
     rules, limit = get_protocol(protocol), limit if limit is None else operator.index(limit)
     reading = Reading(kind, rules.resize, stretch, unpad)
@@ -82,40 +99,68 @@ def evaluate(
     if folds is not None and not any(isinstance(spec.model, TrainableModel) for spec in specs):
         raise BenchError("--folds refits trainable models, and none of these is one.")
     gallery = out is not None if gallery is None else gallery
-    if out is not None:
-        details = [f"by-{level}" for level in by] + (["per-fixation"] if per_fixation else [])
-        check_result_folder(Path(out).expanduser(), details, gallery=gallery)
     uses_torch = any(spec.model.uses_torch for spec in specs)
     runtime = Runtime.detect(
         device, precision, jobs, cache=cache, reuse=reuse, uses_torch=uses_torch
     )
-    with runtime:
-        humans = {entry for entry in lineup.values() if isinstance(entry, str)} - {"human-all"}
-        observers = bool(humans) or per_fixation or "observer" in by
+    humans = {entry for entry in lineup.values() if isinstance(entry, str)} - {"human-all"}
+    observers = bool(humans) or per_fixation or "observer" in by
+    details = [f"by-{level}" for level in by] + (["per-fixation"] if per_fixation else [])
+    several = isinstance(dataset, list | tuple)
+    if out is not None:
+        check_writable(Path(out).expanduser())
+
+    def planned(source: DatasetLike, part: str | None) -> Run:
         truth = load_truth(
-            dataset, data_dir, rules, sigma, choice, runtime.cache, needs_observers=observers
+            source, data_dir, rules, sigma, choice, runtime.cache, needs_observers=observers
         )
-        breakdown = (
-            Breakdown(by, per_fixation, truth, runtime.cache) if by or per_fixation else None
-        )
-        run = Run(
+        possible_metrics(asked, truth, with_ig=False)
+        return Run(
             truth,
             runtime,
-            split,
+            part,
             limit,
             convert,
             match_histogram,
             cluster,
-            gallery,
+            bool(gallery),
             reports_cache=cache,
-            breakdown=breakdown,
+            breakdown=Breakdown(by, per_fixation, truth, runtime.cache) if details else None,
         )
-        possible_metrics(asked, truth, with_ig=False)  # Refuse before any fold is fitted.
-        predictors = predictors_for(lineup, run, reading, folds, allow_overlap, data_dir)
-        result = run.score(predictors, asked)
-        if out is not None:
-            result.save(out)
-    return result
+
+    with runtime:
+        # Whatever any of the datasets refuses, it refuses before the first is scored.
+        sources: Any = dataset if several else [dataset]
+        runs = [planned(*with_split(source, split)) for source in sources]
+        folders = _folders(runs, Path(out).expanduser(), several) if out is not None else []
+        for folder in folders:
+            check_result_folder(folder, details, gallery=gallery)
+        lineups = [
+            predictors_for(lineup, run, reading, folds, allow_overlap, data_dir) for run in runs
+        ]
+        results = []
+        for number, run in enumerate(runs):
+            predictors = lineups.pop(0)  # So that their weights are let go afterwards.
+            results.append(run.score(predictors, asked))
+            if cost:
+                _add_costs(results[-1], predictors, run)
+            if folders:
+                results[-1].save(folders[number])
+    return results if several else results[0]
+
+
+def _folders(runs: Sequence[Run], out: Path, several: bool) -> list[Path]:
+    names = ["-".join(filter(None, [run.truth.dataset.name, run.split])) for run in runs]
+    twice = [name for name in set(names) if [n.lower() for n in names].count(name.lower()) > 1]
+    refuse("Two datasets have one name, so give each a run and an --out of its own", twice)
+    return [out / re.sub(r"[/\\:]", "-", name) for name in names] if several else [out]
+
+
+def _add_costs(result: Result, predictors: Sequence[Predictor], run: Run) -> None:
+    for record, predictor in zip(result.record["models"], predictors, strict=True):
+        model = predictor.models[0] if isinstance(predictor, FoldPredictor) else predictor
+        if isinstance(model, ModelPredictor):
+            record["cost"] = measure_cost(model, run.stimuli())
 
 
 def predictors_for(

@@ -83,11 +83,11 @@ def test_the_page_in_a_browser(nasty_report, tmp_path):
         command, capture_output=True, encoding="utf-8", timeout=90, check=True
     ).stdout
     seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", page, re.S)[1]))
-    means = sb.Result.load("result").summary()
+    means = sb.Result.load("result").summary().rename({"gaussian": "Gaussian"})
     assert seen["title"] == "Saliency report"
     assert seen["given"] == list(means.nss.sort_values(ascending=False).index)
     assert seen["first"] == seen["second"][::-1] == list(means.kl.sort_values().index)
-    assert seen["images"] == ["data:"] * (3 + 4 * 4 * 2)
+    assert seen["images"] == ["data:"] * (3 + 4 * 5)
 
 
 def test_the_table_has_the_papers_layout(bench):
@@ -97,13 +97,12 @@ def test_the_table_has_the_papers_layout(bench):
     latex = Path("report/demo-mit-scores.tex").read_text()
     assert r"\multicolumn{3}{c}{AUC-based} & \multicolumn{5}{c}{Similarity-based}" in latex
     assert r"EMD $\downarrow$" in latex
-    assert "simulated observers), 12 images of 30 (partial run)" in latex
-    rows = {
-        line.split(" & ")[0]: line for line in latex.splitlines() if re.match(r"[a-z-]+ & ", line)
-    }
-    assert list(rows) == ["human-all", "gaussian", "uniform"]
-    assert "textbf" not in rows["human-all"]
-    assert rows["gaussian"].split(" & ")[-1].startswith(r"\textbf")
+    assert "demo (12 of 30 images, a partial run, simulated observers)" in latex
+    rows = {line.split(" & ")[0]: line for line in re.findall(r"(?m)^[A-Z].* & .*\d\.\d.*", latex)}
+    assert list(rows) == ["All humans", "Gaussian", "Uniform"]
+    assert "textbf" not in rows["All humans"]
+    assert rows["Gaussian"].split(" & ")[-1].startswith(r"\textbf")
+    assert rows["Uniform"].split(" & ")[-1].startswith(r"\underline")
     for name in ("models", "categories"):
         assert Path(f"report/demo-mit-{name}.pdf").read_bytes().startswith(b"%PDF")
 

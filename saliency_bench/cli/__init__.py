@@ -33,6 +33,7 @@ for command in (
     modelling.fit,
     modelling.tune,
     publishing.report,
+    publishing.figure,
     publishing.compare,
     publishing.reproduce,
     housekeeping.fetch,

@@ -20,7 +20,7 @@ Metrics = Annotated[
     Option("--metric", help="Repeatable. Default: all that the protocol and the data allow."),
 ]
 Protocol = Annotated[str, Option(help="mit (the papers') or tuebingen (today's leaderboard).")]
-Split = Annotated[str | None, Option(help="train or test, where the dataset has them.")]
+Split = Annotated[str | None, Option(help="Such as train or test, where the dataset has them.")]
 Limit = Annotated[int | None, Option(min=1, help="Only the first N images.")]
 Sigma = Annotated[float | None, Option(help="The blur of the human density, in pixels.")]
 Fixations = Annotated[

@@ -1,4 +1,4 @@
-"""`bench export`, `validate`, `report`, `compare` and `reproduce`."""
+"""`bench export`, `validate`, `report`, `figure`, `compare` and `reproduce`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -70,16 +70,109 @@ def validate(
 def report(
     results: Annotated[list[Path], Argument(help="Folders that --out wrote.")],
     out: Annotated[Path, Option(help="The folder for the report.")],
+    models: Annotated[
+        list[str] | None,
+        Option("--model", "-m", metavar="LABEL[=NAME]", help="Only these rows, in this order."),
+    ] = None,
+    metrics: Annotated[
+        list[str] | None, Option("--metric", help="Only these columns, in this order.")
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="LABEL", help="Test only this row against each other one.")
+    ] = None,
+    cost: Annotated[
+        bool, Option("--cost", help="Add the parameters and times that run --cost measured.")
+    ] = False,
     published: Annotated[
         bool, Option("--published", help="Also quote the published tables, apart from yours.")
     ] = False,
     gallery: Annotated[
-        bool, Option(help="Show each model's best and worst images in the page.")
+        bool, Option(help="Show some images with every model's maps in the page.")
     ] = True,
     seed: Annotated[int, Option(min=0, help="Of the bootstrap.")] = 0,
 ) -> None:
     """Make tables, figures and one HTML page from results."""
-    print(f"Wrote {sb.write_report(results, out, published=published, gallery=gallery, seed=seed)}")
+    page = sb.write_report(
+        results,
+        out,
+        models=models or (),
+        metrics=metrics or (),
+        against=against,
+        cost=cost,
+        published=published,
+        gallery=gallery,
+        seed=seed,
+    )
+    print(f"Wrote {page}")
+
+
+def figure(
+    models: options.Models,
+    dataset: options.Dataset,
+    out: Annotated[Path, Option(help="The .pdf, .png or .svg file to write.")],
+    images: Annotated[
+        list[str] | None, Option("--image", metavar="ID", help="A row. Repeatable.")
+    ] = None,
+    pick: Annotated[
+        Literal["spaced", "differ", "best", "worst"] | None,
+        Option(help="Evenly; where the first two models differ most; the first's best or worst."),
+    ] = None,
+    count: Annotated[int | None, Option(help="How many images to pick. Default: 4.")] = None,
+    metric: Annotated[str | None, Option(help="What they are picked by. Default: nss.")] = None,
+    overlay: Annotated[bool, Option("--overlay", help="Draw the maps over the image.")] = False,
+    colormap: Annotated[str | None, Option(help="One of matplotlib's, such as gray.")] = None,
+    protocol: options.Protocol = "mit",
+    split: options.Split = None,
+    limit: options.Limit = None,
+    sigma: options.Sigma = None,
+    fixations: options.Fixations = None,
+    time: options.Time = None,
+    group: options.Group = None,
+    weight: options.Weight = None,
+    settings: options.Settings = None,
+    allow_overlap: Annotated[
+        bool, Option("--allow-overlap", help="Show a model on its training images, marked.")
+    ] = False,
+    kind: options.Kind = None,
+    stretch: options.Stretch = False,
+    unpad: options.Unpad = False,
+    jobs: options.Jobs = None,
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+    reuse: options.Reuse = False,
+    data_dir: options.DataDir = None,
+) -> None:
+    """Draw images beside the humans' and the models' maps, and print a caption."""
+    drawn = sb.figure(
+        models,
+        options.only(dataset, "--dataset"),
+        out,
+        images=images or (),
+        pick=pick,
+        count=count,
+        metric=metric,
+        overlay=overlay,
+        colormap=colormap,
+        protocol=protocol,
+        split=split,
+        limit=limit,
+        sigma=sigma,
+        fixations=fixations,
+        time=time,
+        group=group,
+        weight=weight,
+        parameters=options.parse_settings(settings),
+        allow_overlap=allow_overlap,
+        kind=kind,
+        stretch=stretch,
+        unpad=unpad,
+        jobs=jobs,
+        device=device,
+        precision=precision,
+        reuse=reuse,
+        data_dir=data_dir,
+    )
+    print(f"Wrote {drawn.path}. Its caption:\n{drawn.caption}")
 
 
 def compare(

@@ -13,7 +13,10 @@ from saliency_bench.core.errors import BenchError
 
 def run(
     models: options.Models,
-    dataset: options.Dataset,
+    dataset: Annotated[
+        list[str],
+        Option("--dataset", "-d", help="A name, NAME:SPLIT or a folder of your own. Repeatable."),
+    ],
     metrics: options.Metrics = None,
     protocol: options.Protocol = "mit",
     split: options.Split = None,
@@ -32,6 +35,9 @@ def run(
     allow_overlap: Annotated[
         bool, Option("--allow-overlap", help="Score a model on its training images, marked.")
     ] = False,
+    cost: Annotated[
+        bool, Option("--cost", help="Also count each model's parameters, and time it.")
+    ] = False,
     kind: options.Kind = None,
     stretch: options.Stretch = False,
     unpad: options.Unpad = False,
@@ -48,7 +54,7 @@ def run(
     no_cache: options.NoCache = False,
     data_dir: options.DataDir = None,
 ) -> None:
-    """Predict with models and score them on a dataset."""
+    """Predict with models and score them on datasets."""
     _evaluate(
         models,
         dataset,
@@ -77,6 +83,7 @@ def run(
         gallery=False if no_gallery else None,
         parameters=options.parse_settings(settings),
         folds=folds,
+        cost=cost,
         allow_overlap=allow_overlap,
         device=device,
         precision=precision,
@@ -116,7 +123,7 @@ def score(
 
     _evaluate(
         [Maps(path.expanduser()) for path in maps],
-        dataset,
+        [options.only(dataset, "--dataset")],
         as_json,
         metrics=metrics,
         protocol=protocol,
@@ -149,5 +156,12 @@ def _evaluate(models: object, dataset: list[str], as_json: bool, **keywords: Any
     if keywords["out"] is None and (keywords["per_fixation"] or "observer" in keywords["by"]):
         raise BenchError("--by observer and --per-fixation write files, so they need --out.")
     with redirect_stdout(sys.stderr):  # Whatever a plug-in prints must not spoil the JSON.
-        result = evaluate(models, options.only(dataset, "--dataset"), **keywords)
-    print(result.to_json() if as_json else result)
+        if len(names := list(dict.fromkeys(dataset))) == 1:
+            results = [evaluate(models, names[0], **keywords)]
+        else:
+            results = evaluate(models, [*names], **keywords)
+    if not as_json:
+        print(*results, sep="\n\n")
+    else:
+        text = ",\n".join(result.to_json() for result in results)
+        print(text if len(results) == 1 else f"[{text}]")

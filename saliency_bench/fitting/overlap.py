@@ -13,7 +13,7 @@ from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.training import Training, shipped_images
 from saliency_bench.prediction.model import ModelPredictor
 from saliency_bench.registry import plugins
-from saliency_bench.registry.datasets import dataset_source, load_dataset
+from saliency_bench.registry.datasets import dataset_source, load_dataset, with_split
 
 
 def identify(stimuli: Sequence[Stimulus], runtime: Runtime) -> list[ImageIdentity]:
@@ -98,9 +98,8 @@ def _declared(
     declaration: str, predictor: ModelPredictor, scored: Dataset, data_dir: str | Path | None
 ) -> Training | None:
     """The images of `dataset[:split]`, if they are at hand. Nothing is downloaded for this."""
-    name, _, split = declaration.rpartition(":")
-    if not name or {"/", "\\"} & set(split):
-        name, split = declaration, ""
+    source, split = with_split(declaration, None)
+    name = str(source)
     registered = plugins.entry_points("datasets")
     files = filter(None, (predictor.spec.parameter_file, predictor.spec.file))
     folders = [*(file.parent / name for file in files), Path(name).expanduser()]
@@ -117,6 +116,6 @@ def _declared(
         raise BenchError(f"{predictor.label} is trained_on '{name}'. Did you mean '{nearest[0]}'?")
     else:
         return None
-    images = identify(dataset.select(split or None), predictor.runtime)
+    images = identify(dataset.select(split), predictor.runtime)
     label = f"{dataset.name}:{split}" if split else dataset.name
     return Training.on(label, images, simulated=dataset.simulated)

@@ -99,6 +99,12 @@ def _matrix(length: int, size: int, kernel: Kernel, device: str) -> torch.Tensor
     return torch.from_numpy(resize_matrix(length, size, kernel)).to(device)
 
 
+def count_parameters(*names: str) -> int:
+    with torch.device("meta"):
+        networks = [timm.create_model(name) for name in set(names)]
+    return sum(one.numel() for network in networks for one in network.parameters())
+
+
 def _pretrained(name: str) -> torch.nn.Module:
     options: dict[str, Any] = {"dynamic_img_size": True} if name.startswith("vit_") else {}
     file = str(weight_file(name))

@@ -103,6 +103,10 @@ class Model(BaseModel):
         """Recorded with every result, and part of its cache keys."""
         return {}
 
+    def parameter_count(self) -> int | None:
+        """How many learned numbers a prediction rests on, for `--cost`."""
+        return None
+
     def search_space(self, training_images: int) -> Sequence[Stage]:
         """What `bench tune` varies, given how many images each trial is fitted on."""
         return ()

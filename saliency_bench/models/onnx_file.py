@@ -1,5 +1,6 @@
 """An ONNX file as a model, whichever framework it was exported from."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -26,6 +27,7 @@ class _Interface(NamedTuple):
     """Height and width; 0 where any will do."""
     outputs: list[str]
     data_files: list[Path]
+    constants: int
 
 
 class OnnxModel(Model):
@@ -58,6 +60,9 @@ class OnnxModel(Model):
 
     def weight_hashes(self) -> dict[str, str]:
         return {path.name: file_digest(path) for path in (self.file, *self._interface().data_files)}
+
+    def parameter_count(self) -> int:
+        return self._interface().constants
 
     def load(self, runtime: Runtime) -> Callable[[Array], object]:
         from saliency_bench.models.onnx_session import OnnxSession
@@ -115,4 +120,5 @@ class OnnxModel(Model):
             sides=shape[-2:] if shape[-3] == 3 else shape[-3:-1],
             outputs=[output.name for output in graph.output],
             data_files=[self.file.parent / name for name in sorted(data)],
+            constants=sum(math.prod(tensor.dims) for tensor in graph.initializer),
         )

@@ -45,6 +45,14 @@ class PlainModel(Model):
             return getattr(self.target(**self.arguments), "cache_key")()  # noqa: B009
         return key() if callable(key) else key
 
+    def parameter_count(self) -> int | None:
+        if not self.uses_torch:
+            return None
+        module: Any = (
+            self.target(**self.arguments) if isinstance(self.target, type) else self.target
+        )
+        return sum(parameter.numel() for parameter in module.parameters())
+
     def load(self, runtime: Runtime) -> Callable[[Array], object]:
         is_class = isinstance(self.target, type)
         instance = self.target(**self.arguments) if is_class else self.target

@@ -23,6 +23,7 @@ from saliency_bench.report import figures, tables
 from saliency_bench.report.board import Board, boards_of
 from saliency_bench.report.build import board_section
 from saliency_bench.report.page import Section
+from saliency_bench.report.score_tables import scores_table
 from saliency_bench.report.statistics import Statistics
 from saliency_bench.report.typesetting import Cell, Column, Table
 from saliency_bench.results.result import heading, number_text
@@ -52,15 +53,13 @@ def _similar_pairs(setting: Setting) -> Section:
     metrics = requested_metrics(["sauc", "cc", "nss"], MIT)
     (board,) = boards_of([setting.run(ground).score(partners, metrics)])
     statistics = Statistics(board)
-    gaps = [
-        replace(t, folded=False) for t in tables.gap_tables("similar", board, statistics.gaps())[1:]
-    ]
+    gaps = [replace(t, folded=False) for t in tables.gap_tables("similar", statistics)[1:]]
     claim = (
         "Each image is predicted with the human density of the image whose GIST is nearest to its "
         "own, or farthest. On MIT1003 the paper reports sAUC 0.54 against 0.50 (p <= 0.05), CC "
         "0.175 against 0.115 and NSS 0.86 against 0.59."
     )
-    scores = tables.scores_table("similar-scores", board, statistics)
+    scores = scores_table("similar-scores", statistics)
     return Section("Section 3: similar against dissimilar scenes", [claim], [scores, *gaps])
 
 
@@ -93,18 +92,18 @@ def _retrieval_and_prior(setting: Setting, photographs: bool) -> Section:
             [(f"query {query.id}", shown(ground, query)), (f"match {match.id}", shown(bank, match))]
         )
     caption = (
-        "Figure 3: evenly spaced queries and their nearest other scenes, with human densities."
+        "Figure 3: evenly spaced queries and their nearest other scenes, with human densities. "
+        f"Queries: {_name(ground)}. Bank: {_name(bank)}."
     )
-    footer = f"Queries: {_name(ground)}. Bank: {_name(bank)}."
     if not photographs:
-        footer += " Photographs left out."
-    retrieval = figures.images_figure("figure-3-retrieval", caption, footer, rows)
+        caption += " Photographs left out."
+    retrieval = figures.images_figure("figure-3-retrieval", caption, rows)
 
     counts = model.fitted().arrays()["prior_shares"].sum(axis=0, dtype=np.float64)
     prior = resize(smooth_prior(counts, model.prior_bandwidth) * counts.size, (300, 400))
     panel = [[("probability, relative to a uniform prior", prior)]]
     drawn = figures.images_figure(
-        "figure-5-prior", "Figure 5: the spatial prior.", "Learned from all of osie.", panel
+        "figure-5-prior", "Figure 5: the spatial prior, learned from all of OSIE.", panel
     )
     return Section("Figures 3 and 5: retrieval and the spatial prior", figures=[retrieval, drawn])
 
@@ -141,12 +140,14 @@ def _ensemble_size(setting: Setting) -> list[Section]:
         ]
         columns = [Column("Metric"), Column("Setting"), *(Column(f"n = {n}") for n in _SIZES)]
         table = Table(
-            name, f"Measured: {board.title}.", columns, rows, origin=f"measured: {board.title}"
+            name, f"Means on {board.description}.", columns, rows, origin=f"measured: {board.title}"
         )
         return Section(
             caption,
             tables=[table],
-            figures=[figures.curves_figure(name, caption, board.title, _SIZES, panels)],
+            figures=[
+                figures.curves_figure(name, f"{caption}, on {board.description}.", _SIZES, panels)
+            ],
         )
 
     attenuation = sweep({f"alpha {alpha}": {"alpha": alpha} for alpha in _ALPHAS})
@@ -180,20 +181,20 @@ def _control_tests(
         for (m, rule, n), gap, p in zip(cases, gaps, corrected, strict=True)
     ]
     columns = [Column(text) for text in ("Metric", "Against", "n", "Nearest less the other", "p")]
-    caption = f"Paired t-tests, with Holm's correction over this table: {board.title}."
+    caption = f"Paired t-tests, with Holm's correction over this table, on {board.description}."
     return Table("control-tests", caption, columns, rows, origin=f"measured: {board.title}")
 
 
 def _generalisation(setting: Setting) -> Section:
     models = ["iseel", "edn", "aim", "gbvs", "aws", "judd", "fes", "gaussian"]
     board = setting.board(setting.ground("mit1003"), models, ["sauc", "sim", "nss"])
-    return replace(board_section("figure-7", board), title="Figure 7: generalisation")
+    return replace(board_section("figure-7", Statistics(board)), title="Figure 7: generalisation")
 
 
 def _table_1(setting: Setting) -> Section:
     ground = setting.ground("mit1003")
     board = setting.board(ground, [*human_rows(ground), "iseel", "bms", "edn"])
-    measured = tables.scores_table("table-1-measured", board, Statistics(board))
+    measured = scores_table("table-1-measured", Statistics(board))
     return Section("Table 1: MIT300", tables=[tables.published_tables()["iseel-mit300"], measured])
 
 
@@ -215,10 +216,10 @@ def _table_2_and_categories(setting: Setting) -> Section:
         text,
         [
             tables.published_tables()["iseel-cat2000"],
-            tables.scores_table("table-2-measured", board, Statistics(board)),
+            scores_table("table-2-measured", Statistics(board)),
             tables.category_table("figure-8-categories", three),
         ],
-        [figures.categories_figure("figure-8-categories", three)],
+        figures.categories_figures("figure-8-categories", Statistics(three)),
     )
 
 

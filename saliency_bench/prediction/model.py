@@ -35,7 +35,7 @@ class ModelPredictor(Predictor):
             reading = replace(reading, stretch=True, unpad=False)
         output = spec.output or reading.kind
         super().__init__(spec.label, output)
-        self._reading = replace(reading, kind="map" if output == "prior" else output)
+        self.reading = replace(reading, kind="map" if output == "prior" else output)
         on_gpu = self.model.uses_torch and runtime.device != "cpu"
         self.suits_processes = spec.built_in and (
             not self.model.uses_torch or (on_gpu and self.model.feeds_device)
@@ -59,7 +59,7 @@ class ModelPredictor(Predictor):
         self._responses = spec.cache_key(
             runtime, parameters, self.weight_hashes, self.computed_with, left_out
         )
-        self.fingerprint = self._responses and (self._responses, rendering, astuple(self._reading))
+        self.fingerprint = self._responses and (self._responses, rendering, astuple(self.reading))
         self.trained_on: str | None = None
         self.overlap = 0
         """Both as the overlap guard finds them."""
@@ -139,7 +139,7 @@ class ModelPredictor(Predictor):
             cache.put(self._response_key(image), response)
             self._kept.put(image if image in self._to_keep else None, response)
         with blamed():
-            prediction = make_prediction(rendered, picture.shape, self._reading)
+            prediction = make_prediction(rendered, picture.shape, self.reading)
         return replace(prediction, from_cache=cached is not None)
 
     def _new_response(self, picture: Picture) -> Array:

@@ -93,3 +93,16 @@ def load_with_ground_truth(
     if loaded.fixations is None and loaded.densities is None:
         raise BenchError(f"{loaded.name} has no ground truth; bench export makes a submission.")
     return loaded
+
+
+def with_split(dataset: DatasetLike, split: str | None) -> tuple[DatasetLike, str | None]:
+    """Take `dataset:split` apart.
+
+    >>> with_split("osie:test", None), with_split(r"C:\\study", "test")[1]
+    (('osie', 'test'), 'test')
+    """
+    if isinstance(dataset, str) and not Path(dataset).exists():
+        name, _, own = dataset.rpartition(":")
+        if name and not {"/", "\\"} & set(own):
+            return name, own
+    return dataset, split

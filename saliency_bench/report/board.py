@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from saliency_bench.core.arrays import Array
+from saliency_bench.report.names import PROTOCOLS, dataset_name, model_name
 from saliency_bench.results import Result
 from saliency_bench.results.comparison import differences
 
@@ -19,7 +20,27 @@ class Entry:
     record: Mapping[str, Any]
     scores: dict[str, Array]
     """By metric, in the order of the board's images."""
-    gallery: list[tuple[Mapping[str, str], bytes]]
+    gallery: list[tuple[str, bytes]]
+    """Images and their thumbnails."""
+    cost: Mapping[str, Any] | None = None
+    given_name: str = ""
+
+    @property
+    def name(self) -> str:
+        marks = self._marks if self.given_name else ""
+        return (self.given_name or model_name(self.label)) + marks
+
+    @property
+    def _marks(self) -> str:
+        return "".join(f" [{mark}]" for mark in self.record["marks"])
+
+    def is_called(self, text: str) -> bool:
+        recorded = self.record["label"].removesuffix(self._marks)
+        return text in (self.label, self.name, recorded)
+
+    @property
+    def is_density(self) -> bool:
+        return bool(self.record["output"] == "density")
 
     @property
     def competes(self) -> bool:
@@ -39,11 +60,46 @@ class Board:
     entries: list[Entry]
     metrics: dict[str, Mapping[str, Any]]
     images: list[str]
-    notes: list[str]
+    dataset_notes: list[str]
+    tag: str = ""
+    """Tells it from another board of the same name."""
 
     @property
     def title(self) -> str:
-        return self.first.title()
+        return self.first.title() + (f" ({self.tag})" if self.tag else "")
+
+    @property
+    def heading(self) -> str:
+        dataset = self.first.record["dataset"]
+        return " ".join(filter(None, [dataset_name(dataset["name"]), dataset["split"]]))
+
+    @property
+    def images_text(self) -> str:
+        dataset, count = self.first.record["dataset"], len(self.images)
+        share = f"{count} of {dataset['images_in_split']}" if dataset["partial"] else str(count)
+        facts = [
+            f"{share} {'image' if share == '1' else 'images'}",
+            dataset["partial"] and "a partial run",
+            dataset["simulated"] and "simulated observers",
+            self.tag,
+        ]
+        return f"{self.heading} ({', '.join(filter(None, facts))})"
+
+    @property
+    def description(self) -> str:
+        """For a caption."""
+        record = self.first.record
+        protocol = PROTOCOLS.get(record["protocol"]["name"], record["protocol"]["name"])
+        parts = self.images_text, record["dataset"].get("choice"), f"under the {protocol} protocol"
+        return ", ".join(filter(None, parts))
+
+    @property
+    def notes(self) -> list[str]:
+        names: dict[str, list[str]] = {}
+        for entry in self.entries:
+            for note in entry.record["notes"]:
+                names.setdefault(note, []).append(entry.name)
+        return [*(f"{', '.join(who)}: {note}" for note, who in names.items()), *self.dataset_notes]
 
     @property
     def categories(self) -> Array:
@@ -72,14 +128,15 @@ def _merge(results: Sequence[Result]) -> Board:
             scores = {
                 m: np.array([values[image][m] for image in images]) for m in record["metrics"]
             }
-            gallery = [pair for pair in thumbnails if pair[0]["model"] == label]
-            _add(entries, Entry(label, record, scores, gallery))
+            gallery = [
+                (facts["image"], one) for facts, one in thumbnails if facts["model"] == label
+            ]
+            _add(entries, Entry(label, record, scores, gallery, record.get("cost")))
     _tell_apart(entries)
     key = next(name for name in ("nss", "cc", *metrics) if name in metrics)
     sign = -1 if metrics[key]["higher_is_better"] else 1
     entries.sort(key=lambda e: sign * e.scores[key].mean() if key in e.scores else np.inf)
-    notes = [f"{entry.label}: {note}" for entry in entries for note in entry.record["notes"]]
-    notes += dict.fromkeys(note for result in results for note in result.record["notes"])
+    notes = list(dict.fromkeys(note for result in results for note in result.record["notes"]))
     return Board(results[0], entries, metrics, images, notes)
 
 
@@ -92,7 +149,7 @@ def _add(entries: list[Entry], new: Entry) -> None:
             np.array_equal(entry.scores[metric], new.scores[metric]) for metric in shared
         ):
             entry.scores |= new.scores
-            entry.gallery = entry.gallery or new.gallery
+            entry.gallery, entry.cost = entry.gallery or new.gallery, entry.cost or new.cost
             return
     entries.append(new)
 

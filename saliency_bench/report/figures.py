@@ -4,10 +4,11 @@ import io
 import itertools
 import math
 import textwrap
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import astuple, dataclass, field
+from typing import Any, TypeVar
 
 import matplotlib
 import numpy as np
@@ -16,7 +17,8 @@ from matplotlib.ticker import MaxNLocator
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.report.board import Board
-from saliency_bench.report.statistics import Statistics
+from saliency_bench.report.fonts import DEFAULT_FONT, choose_fonts
+from saliency_bench.report.statistics import Estimate, Statistics
 from saliency_bench.results.result import heading
 
 COLUMN_INCHES, PAGE_INCHES = 3.5, 7.0
@@ -26,7 +28,11 @@ _STYLES = (
     *(("#E69F00", "v"), ("#56B4E9", "P"), ("#000000", "X")),
 )
 _MOST_MODELS_BY_CATEGORY = 5
+_MODELS_ON_A_PAGE, _CATEGORIES_ON_A_PAGE = 24, 20
+_NO_DATE = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+_Item = TypeVar("_Item")
 _SETTINGS: Any = {
+    "font.family": DEFAULT_FONT,
     "font.size": 7,
     "axes.titlesize": 7.5,
     "axes.spines.top": False,
@@ -50,21 +56,37 @@ class Drawing:
     inches: float
     files: dict[str, bytes] = field(default_factory=dict)
     """By format."""
+    lacking: set[str] = field(default_factory=set)
+    """Characters that no font has."""
 
 
 @contextmanager
-def canvas(drawing: Drawing, height: float, footer: str = "") -> Iterator[Figure]:
-    """The footer says what was measured, since a figure travels without its page."""
-    with matplotlib.rc_context(_SETTINGS):
+def canvas(
+    drawing: Drawing, height: float, formats: Sequence[str] = ("pdf", "png"), dpi: int = 250
+) -> Iterator[Figure]:
+    """The caption goes into the files' metadata, since a figure travels without its page."""
+    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure = Figure((drawing.inches, height), layout="constrained")
         yield figure
-        if footer:
-            lines = textwrap.fill(footer, int(drawing.inches * 20))
-            figure.supxlabel(lines, fontsize=6, color="#444444")
-        for file_format, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
+        drawing.lacking = choose_fonts(figure)
+        for file_format in formats:
             content = io.BytesIO()
-            figure.savefig(content, format=file_format, dpi=250, metadata=metadata)
+            metadata = {"Title": drawing.caption, **_NO_DATE.get(file_format, {})}
+            figure.savefig(content, format=file_format, dpi=dpi, metadata=metadata)
             drawing.files[file_format] = content.getvalue()
+            figure.set_layout_engine("none")  # It is laid out now.
+
+
+def _pages(
+    name: str, caption: str, inches: float, items: Sequence[_Item], most: int
+) -> Iterator[tuple[Drawing, Sequence[_Item]]]:
+    count = math.ceil(len(items) / most)
+    step = math.ceil(len(items) / count)
+    for page in range(count):
+        text = f"{caption} Part {page + 1} of {count}." if count > 1 else caption
+        drawing = Drawing(f"{name}-{page + 1}" if page else name, text, inches)
+        yield drawing, items[page * step : (page + 1) * step]
 
 
 def headline_metrics(board: Board) -> list[str]:
@@ -77,81 +99,99 @@ def headline_metrics(board: Board) -> list[str]:
     return preferred[:3] or list(board.metrics)[:3]
 
 
-def models_figure(
-    name: str, board: Board, statistics: Statistics, metrics: Sequence[str]
-) -> Drawing:
+def models_figures(name: str, statistics: Statistics, metrics: Sequence[str]) -> list[Drawing]:
     """Models by metric, with the Gaussian as a dashed line: the layout of iSEEL's figure 7."""
+    board, drawings = statistics.board, []
     gaussians = [entry for entry in board.entries if entry.is_gaussian]
     dashed = gaussians[0] if len(gaussians) == 1 < len(board.entries) else None
     entries = [entry for entry in board.entries if entry is not dashed]
     columns = len(metrics) if len(metrics) <= 5 else math.ceil(len(metrics) / 2)
-    lines = math.ceil(len(metrics) / columns)
-    key = "Means with 95 % intervals over images."
-    if dashed:
-        key += f" Dashed: {dashed.label}."
-    drawing = Drawing(name, key, COLUMN_INCHES if columns <= 3 else PAGE_INCHES)
-    labels = [textwrap.fill(entry.label, 22) for entry in entries]
-    pitch = 0.05 + 0.11 * max(label.count("\n") + 1 for label in labels)
-    with canvas(
-        drawing, lines * (0.5 + pitch * len(entries)) + 0.4, f"{board.title}. {key}"
-    ) as figure:
-        panels = figure.subplots(lines, columns, sharey=True, squeeze=False).ravel()
-        for axes, metric in itertools.zip_longest(panels, metrics):
-            if metric is None:
-                axes.set_visible(False)
-                continue
-            for place, entry in enumerate(entries):
-                colour, marker = _STYLES[0] if entry.competes else ("#666666", "D")
-                if estimate := statistics.estimate(entry.label, metric):
-                    axes.plot(estimate.mean, place, marker, color=colour, markersize=2.4)
-                    if estimate.low is not None and estimate.high is not None:
-                        # A tall band, since a line would often hide behind the marker.
-                        width = estimate.high - estimate.low
-                        axes.barh(place, width, 0.6, estimate.low, color=colour, alpha=0.35)
-            if dashed and metric in dashed.scores:
-                axes.axvline(dashed.scores[metric].mean(), color=_STYLES[1][0], linestyle="--")
-            _finish_panel(axes, board.metrics[metric], labels)
-    return drawing
-
-
-def categories_figure(name: str, board: Board) -> Drawing:
-    """Categories by metric, one marker for each model: the layout of iSEEL's figure 8."""
-    models = [entry for entry in board.entries if entry.record["kind"] != "human"] or board.entries
-    shown, metrics, of_image = (
-        models[:_MOST_MODELS_BY_CATEGORY],
-        headline_metrics(board),
-        board.categories,
+    lines, inches = (
+        math.ceil(len(metrics) / columns),
+        COLUMN_INCHES if columns <= 3 else PAGE_INCHES,
     )
-    categories = list(dict.fromkeys(of_image.tolist()))
-    key = "Means by category."
-    if shown != models:
-        key += f" The best {len(shown)} of {len(models)} models."
-    drawing = Drawing(name, key, COLUMN_INCHES)
-    labels = [textwrap.fill(category or "all images", 18) for category in categories]
-    pitch = max(0.2, 0.06 * len(shown), 0.11 * max(label.count("\n") + 1 for label in labels))
-    height = min(60, 1.1 + 0.13 * math.ceil(len(shown) / 2) + pitch * len(categories))
-    with canvas(drawing, height, f"{board.title}. {key}") as figure:
-        handles = {}
-        for axes, metric in zip(
-            figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0], metrics, strict=True
-        ):
-            for place in range(0, len(categories), 2):
-                axes.axhspan(place - 0.5, place + 0.5, color="#f1f1f1", linewidth=0, zorder=0)
-            for index, (entry, (colour, marker)) in enumerate(zip(shown, _STYLES, strict=False)):
-                if metric in entry.scores:
-                    means = [entry.scores[metric][of_image == c].mean() for c in categories]
-                    places = np.arange(len(categories)) + 0.8 * ((index + 0.5) / len(shown) - 0.5)
-                    handles[entry.label] = axes.plot(
-                        means, places, marker, color=colour, markersize=2.8
-                    )[0]
-            _finish_panel(axes, board.metrics[metric], labels)
-            axes.grid(False, axis="y")
-        names = [textwrap.fill(label, 30) for label in handles]
-        figure.legend(handles.values(), names, loc="outside upper center", ncols=2)
-    return drawing
+    caption = f"Means with 95 % intervals over the images of {board.description}."
+    for drawing, some in _pages(name, caption, inches, entries, _MODELS_ON_A_PAGE):
+        labels = [textwrap.fill(entry.name, 22) for entry in some]
+        pitch = 0.05 + 0.11 * max(label.count("\n") + 1 for label in labels)
+        with canvas(drawing, lines * (0.5 + pitch * len(some)) + 0.2) as figure:
+            panels, key = figure.subplots(lines, columns, sharey=True, squeeze=False).ravel(), None
+            for axes, metric in itertools.zip_longest(panels, metrics):
+                if metric is None:
+                    axes.set_visible(False)
+                    continue
+                for place, entry in enumerate(some):
+                    colour, marker = _STYLES[0] if entry.competes else ("#666666", "D")
+                    if estimate := statistics.estimate(entry.label, metric):
+                        axes.plot(estimate.mean, place, marker, color=colour, markersize=2.4)
+                        if estimate.low is not None and estimate.high is not None:
+                            # A tall band, since a line would often hide behind the marker.
+                            width = estimate.high - estimate.low
+                            axes.barh(place, width, 0.6, estimate.low, color=colour, alpha=0.35)
+                if dashed and metric in dashed.scores:
+                    mean = dashed.scores[metric].mean()
+                    key = axes.axvline(mean, color=_STYLES[1][0], linestyle="--")
+                everyone = [statistics.estimate(entry.label, metric) for entry in entries]
+                _finish_panel(axes, board.metrics[metric], labels, everyone)
+            if dashed and key:
+                figure.legend([key], [dashed.name], loc="outside upper right")
+        drawings.append(drawing)
+    return drawings
 
 
-def _finish_panel(axes: Any, metric: Mapping[str, Any], labels: Sequence[str]) -> None:
+def categories_figures(name: str, statistics: Statistics) -> list[Drawing]:
+    """Categories by metric, one marker for each model: the layout of iSEEL's figure 8."""
+    board, drawings = statistics.board, []
+    models = [entry for entry in board.entries if entry.record["kind"] != "human"] or board.entries
+    shown, metrics = models[:_MOST_MODELS_BY_CATEGORY], headline_metrics(board)
+    wanted = [(entry.label, m) for entry in shown for m in metrics if m in entry.scores]
+    of_image = board.categories
+    estimates = {
+        category: dict(zip(wanted, statistics.within(of_image == category, wanted), strict=True))
+        for category in (dict.fromkeys(of_image.tolist()) if wanted else ())
+    }
+    caption = f"Means by category, with 95 % intervals over the images of {board.description}."
+    if len(shown) < len(models):
+        caption += f" The first {len(shown)} of {len(models)} models."
+    pages = _pages(name, caption, COLUMN_INCHES, list(estimates), _CATEGORIES_ON_A_PAGE)
+    for drawing, categories in pages if wanted else ():
+        labels = [textwrap.fill(category or "all images", 18) for category in categories]
+        pitch = max(0.2, 0.06 * len(shown), 0.11 * max(label.count("\n") + 1 for label in labels))
+        with canvas(drawing, 0.7 + 0.07 * len(shown) + pitch * len(categories)) as figure:
+            panels, handles = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0], {}
+            for axes, metric in zip(panels, metrics, strict=True):
+                for place in range(0, len(categories), 2):
+                    axes.axhspan(place - 0.5, place + 0.5, color="#f1f1f1", linewidth=0, zorder=0)
+                for index, (entry, (colour, marker)) in enumerate(
+                    zip(shown, _STYLES, strict=False)
+                ):
+                    if metric in entry.scores:
+                        own = [estimates[c][entry.label, metric] for c in categories]
+                        means, lows, highs = np.array([astuple(one) for one in own], float).T
+                        places = np.arange(len(own)) + 0.8 * ((index + 0.5) / len(shown) - 0.5)
+                        axes.hlines(places, lows, highs, colour, linewidth=0.7)
+                        (handles[entry.name],) = axes.plot(
+                            means, places, marker, color=colour, markersize=2.8
+                        )
+                everyone = [
+                    e for one in estimates.values() for k, e in one.items() if k[1] == metric
+                ]
+                _finish_panel(axes, board.metrics[metric], labels, everyone)
+                axes.grid(False, axis="y")
+            names = [textwrap.fill(label, 30) for label in handles]
+            figure.legend(handles.values(), names, loc="outside upper center", ncols=2)
+        drawings.append(drawing)
+    return drawings
+
+
+def _finish_panel(
+    axes: Any,
+    metric: Mapping[str, Any],
+    labels: Sequence[str],
+    of_all_pages: Sequence[Estimate | None],
+) -> None:
+    ends = [end for one in of_all_pages if one for end in astuple(one) if end is not None]
+    axes.update_datalim([(end, 0) for end in ends])
     axes.set_title(heading(metric))
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
@@ -166,13 +206,12 @@ def _finish_panel(axes: Any, metric: Mapping[str, Any], labels: Sequence[str]) -
 def curves_figure(
     name: str,
     caption: str,
-    footer: str,
     sizes: Sequence[int],
     panels: Mapping[str, Mapping[str, Sequence[float]]],
 ) -> Drawing:
     """Scores against ensemble size: for each panel's axis label, each curve's values."""
     drawing = Drawing(name, caption, COLUMN_INCHES)
-    with canvas(drawing, 0.9 + 1.3 * len(panels), footer) as figure:
+    with canvas(drawing, 0.9 + 1.3 * len(panels)) as figure:
         grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
         for axes, (quantity, curves) in zip(grid, panels.items(), strict=True):
             for (label, values), (colour, marker) in zip(curves.items(), _STYLES, strict=False):
@@ -186,13 +225,11 @@ def curves_figure(
     return drawing
 
 
-def images_figure(
-    name: str, caption: str, footer: str, rows: Sequence[Sequence[tuple[str, Array]]]
-) -> Drawing:
+def images_figure(name: str, caption: str, rows: Sequence[Sequence[tuple[str, Array]]]) -> Drawing:
     """Titled images in a grid. A 2-D array is drawn in colour, with a scale."""
     drawing = Drawing(name, caption, COLUMN_INCHES)
-    height = 0.45 + len(rows) * (0.2 + 0.7 * COLUMN_INCHES / len(rows[0]))
-    with canvas(drawing, height, footer) as figure:
+    height = 0.2 + len(rows) * (0.2 + 0.7 * COLUMN_INCHES / len(rows[0]))
+    with canvas(drawing, height) as figure:
         grid = figure.subplots(len(rows), len(rows[0]), squeeze=False)
         for axes, (title, image) in zip(grid.ravel(), itertools.chain(*rows), strict=True):
             shown = axes.imshow(image, cmap="inferno")
@@ -200,4 +237,28 @@ def images_figure(
             axes.set_axis_off()
             if image.ndim == 2:
                 figure.colorbar(shown, shrink=0.8)
+    return drawing
+
+
+def grid_figure(
+    caption: str, titles: Sequence[str], rows: Sequence[Sequence[Array]], file_format: str
+) -> Drawing:
+    """Titled columns of pictures, a page wide, with nothing but thin gaps between them."""
+    drawing, gap = Drawing("grid", caption, PAGE_INCHES), 0.03
+    width = (PAGE_INCHES + gap) / len(titles) - gap
+    titles = [textwrap.fill(title, max(6, int(width * 15))) for title in titles]
+    top = 0.06 + 0.125 * max(title.count("\n") + 1 for title in titles)
+    heights = [width * min(2, row[0].shape[0] / row[0].shape[1]) for row in rows]
+    bottoms = np.cumsum(np.add(heights, gap)) - gap + top
+    with canvas(drawing, bottoms[-1], [file_format], dpi=300) as figure:
+        figure.set_layout_engine("none")
+        size = np.tile(figure.get_size_inches(), 2)
+        for row, height, bottom in zip(rows, heights, bottoms, strict=True):
+            for column, pixels in enumerate(row):
+                box = column * (width + gap), bottoms[-1] - bottom, width, height
+                axes = figure.add_axes(tuple(box / size))
+                axes.imshow(pixels)
+                axes.set_axis_off()
+                if row is rows[0]:
+                    axes.set_title(titles[column], pad=3)
     return drawing

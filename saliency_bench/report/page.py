@@ -10,16 +10,18 @@ import jinja2
 from saliency_bench.core import __version__
 from saliency_bench.core.outputs import ListedOutput
 from saliency_bench.report.figures import Drawing
+from saliency_bench.report.fonts import report_lacking
 from saliency_bench.report.typesetting import Table, markdown_text
 
 
 @dataclass(frozen=True)
-class Showcase:
-    """A model's map beside the human density, as JPEG overlays."""
-
+class Thumbnail:
     caption: str
-    model: bytes
-    human: bytes
+    jpeg: bytes
+
+
+Gallery = list[tuple[str, list[Thumbnail]]]
+"""Named rows of the same images."""
 
 
 @dataclass
@@ -28,7 +30,7 @@ class Section:
     text: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     figures: list[Drawing] = field(default_factory=list)
-    gallery: dict[str, list[Showcase]] = field(default_factory=dict)
+    galleries: list[Gallery] = field(default_factory=list)
     print_only: list[Table] = field(default_factory=list)
     warning: str = ""
 
@@ -62,6 +64,7 @@ def write_page(
             width = round(figure.inches * 130)
             image = f'<img src="{figure.name}.png" width="{width}" alt="{figure.name}">'
             markdown.append(f"{image}\n\n{markdown_text(figure.caption)}\n")
+    report_lacking({c for s in sections for figure in s.figures for c in figure.lacking})
     files["report.md"] = "\n".join(markdown)
     files["tables.tex"] = (
         "\\documentclass{article}\n\\usepackage[landscape,margin=1.5cm]{geometry}\n"

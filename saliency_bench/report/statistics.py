@@ -1,7 +1,9 @@
 """Uncertainty over images. Resampling fixations would give intervals several times too narrow."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,8 +37,8 @@ class Gap:
 class Statistics:
     """95 % percentile intervals from one seeded set of resamples, shared by all rows."""
 
-    def __init__(self, board: Board, seed: int = 0) -> None:
-        self._board = board
+    def __init__(self, board: Board, seed: int = 0, against: str | None = None) -> None:
+        self.board, self.against, self._seed = board, against, seed
         self._scores = {(e.label, m): s for e in board.entries for m, s in e.scores.items()}
         draws = bootstrap_means(np.stack(list(self._scores.values()), axis=1), seed)
         self._draws = dict(zip(self._scores, draws.T, strict=True))
@@ -46,14 +48,22 @@ class Statistics:
             return None
         return self._summarise(self._scores[label, metric], self._draws[label, metric])
 
+    def within(self, images: Array, wanted: Sequence[tuple[str, str]]) -> list[Estimate]:
+        """For each label and metric, on some of the images."""
+        scores = np.stack([self._scores[key][images] for key in wanted])
+        return list(map(self._summarise, scores, bootstrap_means(scores.T, self._seed).T))
+
+    @cached_property
     def gaps(self) -> list[Gap]:
-        """Every pair of rows on every metric, with Holm's correction over all of them."""
-        if len(self._board.images) < 2:
+        """Every pair of rows, or `against` and each other, with Holm's correction over them all."""
+        if len(self.board.images) < 2:
             return []
+        entries = self.board.entries
+        rows = [(a, b) for a in entries if a.label == self.against for b in entries if b is not a]
         pairs = [
             (metric, a.label, b.label)
-            for metric in self._board.metrics
-            for a, b in itertools.combinations(self._board.entries, 2)
+            for metric in self.board.metrics
+            for a, b in (rows if self.against else itertools.combinations(entries, 2))
             if metric in a.scores and metric in b.scores
         ]
         differences = [self._scores[a, metric] - self._scores[b, metric] for metric, a, b in pairs]

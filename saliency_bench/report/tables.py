@@ -1,11 +1,13 @@
-"""The tables of a board, and those that others have published."""
+"""A board's intervals, tests and categories, and the tables that others have published."""
 
+import itertools
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from saliency_bench.report.board import Board
+from saliency_bench.report.board import Board, Entry
 from saliency_bench.report.statistics import RESAMPLES, Estimate, Gap, Statistics
 from saliency_bench.report.typesetting import Cell, Column, Table
 from saliency_bench.results.result import heading, number_text
@@ -15,50 +17,39 @@ _GROUPS = {
     **dict.fromkeys(("sim", "emd", "cc", "kl", "nss"), "Similarity-based"),
     "ig": "Probabilistic",
 }
-_MODEL = Column("Model", name="model")
+MODEL = Column("Model", name="model")
 
 
-def estimate_cell(estimate: Estimate | None, *, bold: bool = False) -> Cell:
+def estimate_cell(estimate: Estimate | None) -> Cell:
     if estimate is None:
         return Cell("-")
     low, high = estimate.low, estimate.high
     interval = None if low is None or high is None else (low, high)
-    return Cell(number_text(estimate.mean), estimate.mean, bold, interval)
+    return Cell(number_text(estimate.mean), estimate.mean, interval=interval)
 
 
 def p_cell(p: float) -> Cell:
     return Cell(f"{p:.2g}" if p >= 1e-4 else "< 0.0001", p, bold=p < 0.05)
 
 
-def scores_table(name: str, board: Board, statistics: Statistics) -> Table:
-    rows = [[Cell(entry.label)] for entry in board.entries]
-    for metric, facts in board.metrics.items():
-        estimates = [statistics.estimate(entry.label, metric) for entry in board.entries]
-        competing = [
-            e.mean
-            for e, entry in zip(estimates, board.entries, strict=True)
-            if e and entry.competes
-        ]
-        best = number_text((max if facts["higher_is_better"] else min)(competing, default=None))
-        for row, entry, estimate in zip(rows, board.entries, estimates, strict=True):
-            is_best = entry.competes and estimate is not None and number_text(estimate.mean) == best
-            row.append(estimate_cell(estimate, bold=is_best))
-    columns = [_MODEL, *map(_metric_column, board.metrics.values())]
-    caption = f"Measured: {board.title}. The best model is in bold."
-    return Table(name, caption, columns, rows, board.notes, origin=f"measured: {board.title}")
+def name_cell(entry: Entry) -> Cell:
+    return Cell(entry.name, key=entry.label)
 
 
-def interval_table(name: str, scores: Table) -> Table:
+def interval_table(name: str, scores: Table, board: Board) -> Table:
     """For print, where an interval does not fit beside its mean."""
+    end = 1 + len(board.metrics)
     rows = [
-        [row[0], *(Cell(c.interval_text or "-", c.value) for c in row[1:])] for row in scores.rows
+        [replace(row[0], sign=""), *(Cell(c.interval_text or "-", c.value) for c in row[1:end])]
+        for row in scores.rows
     ]
-    caption = f"95 % intervals from {RESAMPLES} resamples of the images; {scores.origin}."
-    return Table(name, caption, scores.columns, rows)
+    caption = f"95 % intervals from {RESAMPLES} resamples of the images of {board.description}."
+    return Table(name, caption, scores.columns[:end], rows)
 
 
-def gap_tables(name: str, board: Board, gaps: Sequence[Gap]) -> list[Table]:
-    """Each row against the next on the sorting metric, and then every pair on every metric."""
+def gap_tables(name: str, statistics: Statistics) -> list[Table]:
+    """Each row against the next on the sorting metric, and then all tests."""
+    board, gaps = statistics.board, statistics.gaps
     if not gaps:
         return []
     method = (
@@ -67,35 +58,27 @@ def gap_tables(name: str, board: Board, gaps: Sequence[Gap]) -> list[Table]:
         "The intervals are not corrected."
     )
     columns = [Column(text) for text in ("Metric", "Model", "Against", "Difference", "p")]
+    names = {entry.label: name_cell(entry) for entry in board.entries}
 
-    def row(gap: Gap) -> list[Cell]:
-        names = board.metrics[gap.metric]["label"], gap.first, gap.second
-        return [*map(Cell, names), estimate_cell(gap.difference), p_cell(gap.p_holm)]
+    def table(suffix: str, subject: str, tests: Sequence[Gap]) -> Table:
+        rows = [
+            [
+                *(Cell(board.metrics[gap.metric]["label"]), names[gap.first], names[gap.second]),
+                *(estimate_cell(gap.difference), p_cell(gap.p_holm)),
+            ]
+            for gap in tests
+        ]
+        caption, origin = f"{subject}, on {board.description}.", f"measured: {board.title}"
+        return Table(f"{name}-{suffix}", caption, columns, rows, origin=origin, legend=[method])
 
-    labels = [entry.label for entry in board.entries]
+    if statistics.against:
+        return [table("pairs", f"{names[statistics.against].text} against each other row", gaps)]
+    neighbours = set(itertools.pairwise(names))
     key = next(m for m in ("nss", "cc", gaps[0].metric) if any(g.metric == m for g in gaps))
-    steps = [
-        g for g in gaps if g.metric == key and labels.index(g.second) == labels.index(g.first) + 1
-    ]
-    origin = f"measured: {board.title}"
+    steps = [gap for gap in gaps if gap.metric == key and (gap.first, gap.second) in neighbours]
     return [
-        Table(
-            f"{name}-steps",
-            f"Each row against the next: {board.title}.",
-            columns,
-            [*map(row, steps)],
-            [method],
-            origin,
-        ),
-        Table(
-            f"{name}-pairs",
-            "Every pair on every metric.",
-            columns,
-            [*map(row, gaps)],
-            [method],
-            origin,
-            folded=True,
-        ),
+        table("steps", "Each row against the next", steps),
+        replace(table("pairs", "Every pair on every metric", gaps), folded=True),
     ]
 
 
@@ -109,11 +92,11 @@ def category_table(name: str, board: Board) -> Table:
                 for m in board.metrics
             )
             cells = (Cell(number_text(mean), mean) for mean in means)
-            rows.append([Cell(category or "(none)"), Cell(entry.label), *cells])
+            rows.append([Cell(category or "(none)"), name_cell(entry), *cells])
     columns = [
         Column("Category", name="category"),
-        _MODEL,
-        *map(_metric_column, board.metrics.values()),
+        MODEL,
+        *map(metric_column, board.metrics.values()),
     ]
     return Table(
         name, "Means by category.", columns, rows, origin=f"measured: {board.title}", folded=True
@@ -126,8 +109,8 @@ def published_tables() -> dict[str, Table]:
     tables = {}
     for name, table in stored["tables"].items():
         columns = [
-            _MODEL,
-            *(_metric_column(stored["metrics"][m] | {"name": m}) for m in table["metrics"]),
+            MODEL,
+            *(metric_column(stored["metrics"][m] | {"name": m}) for m in table["metrics"]),
         ]
         rows = [
             [Cell(model), *(Cell(text, float(text)) for text in numbers.split())]
@@ -140,5 +123,5 @@ def published_tables() -> dict[str, Table]:
     return tables
 
 
-def _metric_column(metric: Mapping[str, Any]) -> Column:
+def metric_column(metric: Mapping[str, Any]) -> Column:
     return Column(heading(metric), _GROUPS.get(metric["name"], "Other"), metric["name"])

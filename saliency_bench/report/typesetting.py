@@ -1,12 +1,15 @@
 """A table, and its Markdown, CSV and LaTeX. Every name stays text in each."""
 
 import itertools
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from saliency_bench.results.text import csv_text
+
+_ROWS_ON_A_PAGE = 40
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,11 @@ class Cell:
     value: float | None = None
     bold: bool = False
     interval: tuple[float, float] | None = None
+    underlined: bool = False
+    sign: str = ""
+    """A superscript that the table's legend explains."""
+    key: str = ""
+    """For CSV; by default, the text."""
 
     @property
     def interval_text(self) -> str:
@@ -36,10 +44,13 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()
+    """About the run. In LaTeX they are comments."""
     origin: str = ""
     """Goes into every CSV row, since a CSV has no caption."""
     folded: bool = False
     """Too long to print: it becomes a CSV, and a closed part of the page."""
+    legend: Sequence[str] = ()
+    """What a reader of the printed table must know."""
 
     def groups(self) -> list[tuple[str, int]]:
         """Headings that span columns, with their widths; empty if there are none."""
@@ -50,28 +61,37 @@ class Table:
     def is_numeric(self, column: int) -> bool:
         return any(row[column].value is not None for row in self.rows)
 
+    def _flat_headings(self) -> list[str]:
+        """Where only their groups tell the columns apart, with those."""
+        headings = [column.heading for column in self.columns]
+        if len(set(headings)) == len(headings):
+            return headings
+        return [f"{c.group} {c.heading}".strip() for c in self.columns]
+
     def markdown(self) -> str:
         def line(cells: Sequence[str]) -> str:
             return f"| {' | '.join(cells)} |"
 
         def show(cell: Cell) -> str:
             text = f"**{markdown_text(cell.text)}**" if cell.bold else markdown_text(cell.text)
+            text = (f"<ins>{text}</ins>" if cell.underlined else text) + markdown_text(cell.sign)
             return f"{text} <sub>{cell.interval_text}</sub>" if cell.interval else text
 
         lines = [
             markdown_text(self.caption),
             "",
-            line([markdown_text(c.heading) for c in self.columns]),
+            line([markdown_text(heading) for heading in self._flat_headings()]),
         ]
         lines.append(
             line(["--:" if self.is_numeric(i) else ":--" for i in range(len(self.columns))])
         )
         lines += [line([show(cell) for cell in row]) for row in self.rows]
-        notes = [f"- {markdown_text(note)}" for note in self.notes]
+        notes = [f"- {markdown_text(note)}" for note in (*self.legend, *self.notes)]
         return "\n".join(lines + (["", *notes] if notes else [])) + "\n"
 
     def csv(self) -> str:
         ranged = [any(row[i].interval for row in self.rows) for i in range(len(self.columns))]
+        numeric = [self.is_numeric(i) for i in range(len(self.columns))]
         header: list[str] = []
         for column, has_interval in zip(self.columns, ranged, strict=True):
             name = column.name or column.heading
@@ -80,28 +100,49 @@ class Table:
         for row in self.rows:
             values: list[object] = []
             for index, cell in enumerate(row):
-                values.append(cell.value if self.is_numeric(index) else cell.text)
+                values.append(cell.value if numeric[index] else cell.key or cell.text)
                 values += (cell.interval or (None, None)) if ranged[index] else ()
             lines.append([*values, self.origin] if self.origin else values)
         return csv_text(lines)
 
     def latex(self) -> str:
-        """Needs only booktabs."""
+        """Needs only booktabs. A long table goes on in further floats, under the same number."""
+        parts = math.ceil(len(self.rows) / _ROWS_ON_A_PAGE) or 1
+        step = math.ceil(len(self.rows) / parts)
+        lines = [f"% {latex_text(note)}" for note in self.notes]
+        for part in range(parts):
+            caption = rf"\caption{{{latex_text(self.caption)}}}\label{{tab:{self.name}}}"
+            lines += [
+                r"\begin{table*}[htbp]",
+                rf"\centering{self._latex_size()}",
+                r"\addtocounter{table}{-1}\caption{Continued.}" if part else caption,
+                r"\smallskip",
+                *self._tabular(self.rows[part * step : (part + 1) * step]),
+            ]
+            if self.legend:
+                legend = " ".join(map(latex_text, self.legend))
+                lines.append(rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {legend}}}")
+            lines.append(r"\end{table*}")
+        return "\n".join([*lines, ""])
 
+    def _latex_size(self) -> str:
+        size, gap = ("scriptsize", 3) if len(self.columns) > 10 else ("footnotesize", 4)
+        return rf"\{size}\setlength{{\tabcolsep}}{{{gap}pt}}"
+
+    def _tabular(self, rows: Sequence[Sequence[Cell]]) -> list[str]:
         def line(cells: Sequence[str]) -> str:
             return " & ".join(cells) + r" \\"
 
         def show(cell: Cell) -> str:
             text = re.sub(r"^-(?=\d)", "$-$", latex_text(cell.text))
-            return rf"\textbf{{{text}}}" if cell.bold else text
+            text = rf"\textbf{{{text}}}" if cell.bold else text
+            text = rf"\underline{{{text}}}" if cell.underlined else text
+            sign = rf"\textsuperscript{{{latex_text(cell.sign)}}}" if cell.sign else ""
+            # A sign takes no room after a number, so that the digits stay aligned.
+            return text + (rf"\rlap{{{sign}}}" if sign and cell.value is not None else sign)
 
         layout = "".join("r" if self.is_numeric(i) else "l" for i in range(len(self.columns)))
-        lines = [r"\begin{table*}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
-        lines += [
-            rf"\caption{{{latex_text(self.caption)}}}",
-            rf"\begin{{tabular}}{{{layout}}}",
-            r"\toprule",
-        ]
+        lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule"]
         if groups := self.groups():
             lines.append(line([rf"\multicolumn{{{n}}}{{c}}{{{latex_text(g)}}}" for g, n in groups]))
             spans = zip(groups, itertools.accumulate(width for _, width in groups), strict=True)
@@ -109,12 +150,8 @@ class Table:
                 "".join(rf"\cmidrule(lr){{{end - n + 1}-{end}}}" for (g, n), end in spans if g)
             )
         lines += [line([latex_text(column.heading) for column in self.columns]), r"\midrule"]
-        lines += [line([show(cell) for cell in row]) for row in self.rows]
-        lines += [r"\bottomrule", r"\end{tabular}"]
-        if self.notes:
-            notes = " ".join(latex_text(note.rstrip(".")) + "." for note in self.notes)
-            lines.append(rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {notes}}}")
-        return "\n".join([*lines, r"\end{table*}", ""])
+        lines += [line([show(cell) for cell in row]) for row in rows]
+        return [*lines, r"\bottomrule", r"\end{tabular}"]
 
 
 def markdown_text(text: str) -> str:
@@ -136,7 +173,7 @@ _LATEX = {
         unicodedata.lookup(f"GREEK SMALL LETTER {n.replace('lambda', 'lamda')}"): rf"$\{n}$"
         for n in _GREEK.split()
     },
-    **{"↑": r"$\uparrow$", "↓": r"$\downarrow$", '"': "''"},
+    **{"↑": r"$\uparrow$", "↓": r"$\downarrow$", "†": r"$\dagger$", '"': "''"},
 }
 _LATEX_ACCENTS = set("\u0300\u0301\u0302\u0303\u0306\u0307\u0308\u030a\u030b\u030c\u0327")
 

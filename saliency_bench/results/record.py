@@ -29,6 +29,12 @@ class MetricRecord(TypedDict):
     higher_is_better: bool
 
 
+class CostRecord(TypedDict):
+    parameters: int | None
+    seconds: float
+    measured_on: str
+
+
 class RowRecord(TypedDict):
     label: str
     kind: str
@@ -38,6 +44,7 @@ class RowRecord(TypedDict):
     maps: dict[str, int]
     notes: list[str]
     explained_information: NotRequired[float]
+    cost: NotRequired[CostRecord]
 
 
 class RunRecord(TypedDict):

@@ -87,6 +87,12 @@ class Result:
     def notes(self) -> list[str]:
         """Everything that a reader of the means should know."""
         of_rows = [f"{m['label']}: {note}" for m in self.record["models"] for note in m["notes"]]
+        of_rows += [
+            f"{m['label']}: {1000 * cost['seconds']:.1f} ms for an image on {cost['measured_on']}"
+            + (f"; {cost['parameters']:,} parameters" if cost["parameters"] else "")
+            for m in self.record["models"]
+            if (cost := m.get("cost"))
+        ]
         return [*of_rows, *self.record["notes"]]
 
     def __repr__(self) -> str:

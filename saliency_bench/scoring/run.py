@@ -16,7 +16,7 @@ from saliency_bench.results.text import csv_text
 from saliency_bench.scoring.breakdown import Breakdown
 from saliency_bench.scoring.conversion import ConvertedRow
 from saliency_bench.scoring.derived import DensityRow
-from saliency_bench.scoring.gallery import with_gallery
+from saliency_bench.scoring.gallery import IMAGES, evenly_spaced, with_gallery
 from saliency_bench.scoring.histograms import MATCHED_METRICS, HistogramMatching
 from saliency_bench.scoring.humans import HumanPredictor, ObserverRow
 from saliency_bench.scoring.metric_choice import possible_metrics
@@ -38,10 +38,12 @@ class Run:
     gallery: bool = False
     reports_cache: bool = False
     breakdown: Breakdown | None = None
+    only: Sequence[Stimulus] | None = None
+    """In place of the split."""
 
     def stimuli(self) -> list[Stimulus]:
         """The chosen images that somebody looked at."""
-        chosen = self.truth.dataset.select(self.split, self.limit)
+        chosen = self.only or self.truth.dataset.select(self.split, self.limit)
         return _some([s for s in chosen if self.truth.has_truth(s)], "no fixations")
 
     def score(self, predictors: Sequence[Predictor], asked: Sequence[Metric]) -> Result:
@@ -66,8 +68,15 @@ class Run:
             )
         if self.match_histogram:
             self._match_histograms(rows, metrics)
+        shown = evenly_spaced(stimuli, IMAGES) if self.gallery else []
         scored = score_rows(
-            rows, stimuli, truth, executor, cache, thumbnails=self.gallery, breakdown=self.breakdown
+            rows,
+            stimuli,
+            truth,
+            executor,
+            cache,
+            thumbnails={s.id for s in shown},
+            breakdown=self.breakdown,
         )
         stimuli = _some([s for s in stimuli if s.id in scored[0]], "no fixations")
         if self.reports_cache:
@@ -91,7 +100,7 @@ class Run:
         if self.breakdown:
             result = _with_details(result, self.breakdown, scored, metrics)
         return (
-            with_gallery(result, rows, scored, truth, executor, cache) if self.gallery else result
+            with_gallery(result, rows, scored, shown, truth, executor, cache) if shown else result
         )
 
     def _match_histograms(self, rows: Sequence[Row], metrics: Sequence[Metric]) -> None:

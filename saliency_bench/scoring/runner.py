@@ -1,7 +1,7 @@
 """Computes the scores that the cache does not hold, one image at a time."""
 
 import math
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -37,7 +37,7 @@ def score_rows(
     executor: Executor,
     cache: Cache,
     *,
-    thumbnails: bool,
+    thumbnails: Collection[str],
     breakdown: Breakdown | None,
 ) -> list[dict[str, Scored]]:
     """For each row, by image. Images whose density turns out to be empty are absent."""
@@ -61,7 +61,6 @@ def score_rows(
     work = _ScoreImage(rows, truth, store, thumbnails, breakdown)
     pixels = sum(math.prod(stimulus.shape) * len(lacking) for stimulus, lacking in tasks)
     description = f"Scoring {abridged((row.predictor.label for row in rows), 3)}"
-    ends = [gallery.Ends(row) for row in rows]
     with closing(executor.map(work, tasks, description, pixels=pixels, failure=_FAILURE)) as done:
         for (stimulus, _), outcome in zip(tasks, done, strict=True):
             if outcome is None:
@@ -69,7 +68,6 @@ def score_rows(
                     del by_image[stimulus.id]
             for i, new in (outcome or {}).items():
                 scored[i][stimulus.id] = new
-                ends[i].offer(new)
     for row, by_image in zip(rows, scored, strict=True):
         row.predictor.check_alike({id: one.events for id, one in by_image.items()})
     return scored
@@ -114,7 +112,7 @@ class _ScoreImage:
     rows: Sequence[Row]
     truth: DatasetTruth
     store: _ScoreStore
-    thumbnails: bool
+    thumbnails: Collection[str]
     breakdown: Breakdown | None
 
     def __call__(self, task: _Task) -> dict[int, Scored] | None:
@@ -147,8 +145,8 @@ class _ScoreImage:
         self.store.put(row, stimulus, scored)
         scored.from_cache = "prediction" if prediction.from_cache else None
         # Taken now, so that the gallery need not run the model again.
-        if self.thumbnails and not row.predictor.repeats_cheaply:
-            scored.thumbnail = gallery.thumbnail(prediction.values)
+        if stimulus.id in self.thumbnails and not row.predictor.repeats_cheaply:
+            scored.thumbnail = gallery.shown_map(row.predictor, prediction.values, self.truth)
         return scored
 
 

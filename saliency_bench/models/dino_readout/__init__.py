@@ -65,5 +65,12 @@ class DinoReadout(TrainableModel):
         density: Array = np.exp(resize(response - response.max(), shape))
         return density
 
+    def parameter_count(self) -> int:
+        from saliency_bench.models.backbone import count_parameters
+
+        return count_parameters(self.backbone) + sum(
+            a.size for a in self.fitted().arrays().values()
+        )
+
     def backbone_hashes(self) -> dict[str, str]:
         return pins.backbone_hashes(self.backbone)

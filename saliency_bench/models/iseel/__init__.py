@@ -91,6 +91,14 @@ class Iseel(TrainableModel):
             return nearest_first[order[: self.n]]
         return nearest_first[: self.n] if self.retrieval == "nearest" else nearest_first[-self.n :]
 
+    def parameter_count(self) -> int:
+        """The hidden layers are random, not learned."""
+        from saliency_bench.models.backbone import count_parameters
+
+        return (
+            count_parameters(VGG16, self.backbone) + self.fitted().arrays()["output_weights"].size
+        )
+
     def backbone_hashes(self) -> dict[str, str]:
         return pins.backbone_hashes(VGG16, self.backbone)
 

@@ -1,5 +1,6 @@
 """UNISAL's still-image path, with the authors' weights."""
 
+import re
 from pathlib import Path
 from typing import ClassVar
 
@@ -39,9 +40,7 @@ class Unisal(Model):
     """A folder with the authors' file, in place of the download."""
 
     def responder(self, runtime: Runtime) -> Responder:
-        published = Download(f"{RELEASE_URL}/{self.file}", self.file, f"sha256:{self.sha256}")
-        path = authors_file(published, self.weights)
-        network = DeviceNetwork(f"{__name__}.network:StillImagePath", runtime, path.absolute())
+        network = DeviceNetwork(f"{__name__}.network:StillImagePath", runtime, self._path())
 
         def respond(picture: Picture) -> Array:
             height, width = input_size(picture.shape)
@@ -56,6 +55,17 @@ class Unisal(Model):
     def render(self, response: Array, shape: Shape) -> Array:
         density: Array = np.exp(resize(response - response.max(), shape, "bilinear"))
         return density
+
+    def parameter_count(self) -> int:
+        import torch
+
+        state = torch.load(self._path(), "cpu", weights_only=True)
+        unused = re.compile("rnn|dhf1k|hollywood|ucfsports|running_|num_batches", re.IGNORECASE)
+        return sum(one.numel() for name, one in state.items() if not unused.search(name))
+
+    def _path(self) -> Path:
+        published = Download(f"{RELEASE_URL}/{self.file}", self.file, f"sha256:{self.sha256}")
+        return authors_file(published, self.weights).absolute()
 
     def weight_hashes(self) -> dict[str, str]:
         return {self.file: self.sha256}

@@ -1,0 +1,69 @@
+"""Which rows and columns a report has, in which order, and which row is tested against the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from saliency_bench.core.errors import BenchError, unknown_name
+from saliency_bench.report.board import Board, Entry
+
+
+@dataclass(frozen=True)
+class Selection:
+    labels: dict[str, str]
+    """Each with the name to print for it, if the user gave one. Empty: all rows."""
+    metrics: list[str]
+    against: str | None
+
+    @classmethod
+    def of(
+        cls,
+        boards: Sequence[Board],
+        models: str | Sequence[str],
+        metrics: str | Sequence[str],
+        against: str | None,
+    ) -> Self:
+        entries = [entry for board in boards for entry in board.entries]
+        labels: dict[str, str] = {}
+        for text in [models] if isinstance(models, str) else models:
+            renames = "=" in text and not any(entry.is_called(text) for entry in entries)
+            label, _, name = text.rpartition("=") if renames else (text, "", "")
+            if not (found := [entry.label for entry in entries if entry.is_called(label)]):
+                raise unknown_name("row", label, {entry.label for entry in entries})
+            labels |= dict.fromkeys(found, name)
+        known = {name.lower(): name for board in boards for name in board.metrics}
+        chosen = []
+        for text in [metrics] if isinstance(metrics, str) else metrics:
+            if not (metric := known.get(text.lower()) or known.get(text.lower().replace("-", "_"))):
+                raise unknown_name("metric of these results", text, known.values())
+            chosen.append(metric)
+        selection = cls(labels, chosen, against)
+        shown = selection.apply(boards)
+        if not shown:
+            raise BenchError("None of those rows has any of those metrics.")
+        if against is not None and not any(map(selection.opponent, shown)):
+            raise unknown_name(
+                "row for --against", against, {e.label for b in shown for e in b.entries}
+            )
+        return selection
+
+    def apply(self, boards: Sequence[Board]) -> list[Board]:
+        narrowed = (self._narrowed(board) for board in boards)
+        return [board for board in narrowed if any(entry.scores for entry in board.entries)]
+
+    def opponent(self, board: Board) -> str | None:
+        found = [e.label for e in board.entries if self.against and e.is_called(self.against)]
+        if len(found) > 1 and self.against not in found:
+            raise BenchError(f"--against {self.against} could be {' or '.join(found)}; name one.")
+        return self.against if self.against in found else next(iter(found), None)
+
+    def _narrowed(self, board: Board) -> Board:
+        metrics = {m: board.metrics[m] for m in self.metrics or board.metrics if m in board.metrics}
+        entries = {entry.label: entry for entry in board.entries}
+
+        def narrowed(entry: Entry) -> Entry:
+            scores = {metric: one for metric, one in entry.scores.items() if metric in metrics}
+            return replace(entry, scores=scores, given_name=self.labels.get(entry.label, ""))
+
+        rows = [narrowed(entries[label]) for label in self.labels or entries if label in entries]
+        return replace(board, entries=rows, metrics=metrics)
