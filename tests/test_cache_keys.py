@@ -181,3 +181,40 @@ def test_the_baseline_follows_the_fixations(study):
     )
     assert cached["information"] == fresh["information"]
     assert cached["information"]["bandwidth"] < 0.03
+
+
+@pytest.mark.parametrize(
+    ("metric", "change"), [("nss", {"protocol": "tuebingen"}), ("sim", {"match_histogram": True})]
+)
+def test_the_same_prediction_is_scored_again_under_other_rules(study, metric, change):
+    def scores(**options):
+        return sb.evaluate("gaussian", "study", [metric], **options).scores[metric].tolist()
+
+    assert scores() != scores(**change) == scores(cache=False, **change)
+
+
+def test_the_protocol_is_in_the_key_of_a_row_that_resizes_nothing(study):
+    mit, tuebingen = (nss("human-all", "study", protocol=name) for name in ("mit", "tuebingen"))
+    assert mit.tolist() != tuebingen.tolist()
+
+
+def test_weights_and_sigma_reach_the_cached_scores_and_gold_standard(study):
+    def run(longer, **options):
+        points = {
+            id: replace(one, duration=np.where(one.x > longer, 300.0, 100.0))
+            for id, one in dataset.fixations.items()
+        }
+        rules = {"protocol": "tuebingen", "weight": "duration", **options}
+        result = sb.evaluate("center-bias", replace(dataset, fixations=points), ["ig"], **rules)
+        return result.values, result.record["information"]["gold_standard"]
+
+    dataset = sb.load_dataset("study")
+    assert run(40) != run(55) == run(55, cache=False)
+    assert run(55) != run(55, sigma=12) == run(55, sigma=12, cache=False)
+
+
+def test_each_model_has_its_own_thumbnails(study):
+    first, second = (
+        sb.evaluate(name, "study", ["nss"], gallery=True) for name in ("gaussian", "uniform")
+    )
+    assert not set(first.thumbnails) & set(second.thumbnails)
