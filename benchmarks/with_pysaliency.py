@@ -72,6 +72,14 @@ def imported(name, archives, out):
         parts = [module.get_NUSEF_public("imported")]
     else:
         module.TEST_STIMULUS_INDICES = [4, 5]
+        build = module.FixationTrains.from_fixation_trains
+
+        def with_objects(*trains, scanpath_attributes, **rest):
+            """It calls any() on the names of the splits, which NumPy 1.26 refuses for text."""
+            attributes = {k: np.array(v, object) for k, v in scanpath_attributes.items()}
+            return build(*trains, scanpath_attributes=attributes, **rest)
+
+        module.FixationTrains.from_fixation_trains = with_objects
         *sets, _ = module.get_COCO_Freeview("imported")
         parts = [(s, f[f.lengths > 0]) for s, f in (sets[:2], sets[2:])]
     rows = [
@@ -93,7 +101,7 @@ def accepts(images, *archives):
             model = models.SaliencyMapModelFromArchive(stimuli, archive)
             model = models.IgnoreColorChannelSaliencyMapModel(model)
             verdicts.append(all(model.saliency_map(one).ndim == 2 for one in stimuli))
-        except ValueError:
+        except (ValueError, NameError):  # It uses loadmat without importing it.
             verdicts.append(False)
     print(json.dumps(verdicts))
 

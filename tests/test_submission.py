@@ -120,13 +120,13 @@ SPOILED = {
     "a folder of overlays": {"overlays/Art/002.jpg": encoded(GREY[..., 0], "JPEG")},
     "a hidden file": {"._Art/002.png": b"junk"},
     "tif": {"Art/002.png": None, "Art/002.tif": encoded(GREY[..., 0], "TIFF")},
+    "mat": {"Art/002.png": None, "Art/002.mat": layouts.mat(map=GREY[..., 0])},
     "backslashes": {"Art/002.png": None, "Art\\002.png": encoded(GREY[..., 0], "PNG")},
 }
 SOUND = {
     "grey as RGB": {"Art/002.png": encoded(GREY[..., :3], "PNG")},
     "junk": {"__MACOSX/Art/002.png": b"junk", "README.txt": b"", "Art/": b""},
     "a deeper folder": {"Art/002.png": None, "a/b/Art/002.tiff": encoded(GREY[..., 0], "TIFF")},
-    "mat": {"Art/002.png": None, "Art/002.mat": layouts.mat(map=GREY[..., 0])},
 }
 
 

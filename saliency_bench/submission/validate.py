@@ -19,14 +19,14 @@ from saliency_bench.imaging.read import (
     decode_layers,
     exif_orientation,
     naming,
-    read_mat,
 )
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.map_files import MapFiles, open_maps
 from saliency_bench.prediction.reading import Kind, Reading, log_sum_exp, make_prediction
 from saliency_bench.registry.datasets import DatasetLike, load_dataset
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".tiff", ".npy", ".mat")
+# Its reader also names .mat, but crashes on every such file.
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".tiff", ".npy")
 _ARCHIVES = (".zip", ".tar", ".tar.gz")
 
 
@@ -101,7 +101,7 @@ def _locate(files: MapFiles, ids: list[str]) -> tuple[dict[str, int], list[str]]
             indices[id] = readable[name]
         else:
             unreadable = f"; the benchmark cannot read {names[0]}" if names else ""
-            problems.append(f"{id} is missing (as .png, .jpg, .tiff, .npy or .mat){unreadable}")
+            problems.append(f"{id} is missing (as .png, .jpg, .tiff or .npy){unreadable}")
     return indices, problems
 
 
@@ -118,8 +118,6 @@ def _check(
 
 
 def _check_map(content: bytes, suffix: str, stimulus: Stimulus, kind: Kind | None) -> bool:
-    if suffix == ".mat" and (content.startswith(b"MATLAB 7.3") or len(read_mat(content)) != 1):
-        raise BenchError("the benchmark reads only MAT files of version 7 with one variable")
     layers = decode_layers(content, suffix)
     if layers.ndim == 3 and layers.shape[2] in (2, 4):
         raise BenchError("it has an alpha channel, which the benchmark does not accept")
