@@ -95,11 +95,13 @@ def auc(
     weights, places = counts.topk(max(1, int(counts.count_nonzero(1).max())), sorted=False)
     levels, order = values.gather(1, places).sort()
     passed = torch.nn.functional.pad(weights.gather(1, order).cumsum(1), (1, 0))
-    lost = sum(
-        passed.gather(1, torch.searchsorted(levels, values, side=side)).mean(1)
-        for side in ("left", "right")
-    )
-    return torch.where(passed[:, -1] > 0, 1 - lost / (2 * passed[:, -1]), 0.5)
+    # For each pixel: the weight of the fixations below it, and half that of those equal to it.
+    tied = passed.gather(1, torch.searchsorted(levels, levels, side="right")) - passed[:, :-1]
+    below = torch.searchsorted(levels, values)
+    nearest = below.clamp(max=levels.shape[1] - 1)
+    ties = tied.gather(1, nearest) * (levels.gather(1, nearest) == values)
+    lost = passed.gather(1, below).mean(1) + ties.mean(1) / 2
+    return torch.where(passed[:, -1] > 0, 1 - lost / passed[:, -1], 0.5)
 
 
 def _flat(maps: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
