@@ -13,10 +13,13 @@ def rgb_planes(pixels: Array, full_scale: float = 1.0) -> Array:
     return planes
 
 
-def unit(values: Array) -> Array:
-    """Stretch to the range 0 to 1; all zeros where nothing but rounding error varies."""
+def unit(values: Array, ends: Array | None = None) -> Array:
+    """Stretch to the range 0 to 1; all zeros where nothing but rounding error varies.
+
+    `ends` are the extremes of the whole, where the values are a part.
+    """
     values = values if values.dtype.kind == "f" else values.astype(np.float64)
-    low, high = values.min(), values.max()
+    low, high = (values.min(), values.max()) if ends is None else ends
     if high - low <= 16 * np.finfo(values.dtype).eps * max(abs(low), abs(high)):
         return np.zeros_like(values)
     stretched: Array = values - low

@@ -65,10 +65,12 @@ def overlay(pixels: Array, plane: Array, style: OverlayStyle | None = None) -> I
     """The map in colour over its image, which is left as it is where the map is low."""
     from matplotlib import colormaps
 
-    style, heat, picture = style or OverlayStyle(), unit(plane), Image.new("RGB", plane.shape[::-1])
+    style, picture = style or OverlayStyle(), Image.new("RGB", plane.shape[::-1])
+    ends = np.array([plane.min(), plane.max()])
     for rows in _strips(plane):
-        cover = np.interp(heat[rows], _FADE_IN, (0, style.opacity)).astype(np.float32)[..., None]
-        colours = colormaps[style.colormap](heat[rows], bytes=True)[..., :3]
+        heat = unit(plane[rows], ends)
+        cover = np.interp(heat, _FADE_IN, (0, style.opacity)).astype(np.float32)[..., None]
+        colours = colormaps[style.colormap](heat, bytes=True)[..., :3]
         mixed = np.rint((1 - cover) * pixels[rows] + cover * colours).astype(np.uint8)
         picture.paste(Image.fromarray(mixed), (0, rows.start))
     return picture

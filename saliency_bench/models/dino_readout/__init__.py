@@ -62,7 +62,8 @@ class DinoReadout(TrainableModel):
 
     def render(self, response: Array, shape: Shape) -> Array:
         """The response is a coarse log density, which interpolates more smoothly than it would."""
-        density: Array = np.exp(resize(response - response.max(), shape))
+        logs = resize(response - response.max(), shape)
+        density: Array = np.exp(logs, out=logs)
         return density
 
     def parameter_count(self) -> int:
