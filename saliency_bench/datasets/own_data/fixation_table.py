@@ -12,7 +12,7 @@ import numpy as np
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, abridged, refuse
 from saliency_bench.core.fixations import Fixations
-from saliency_bench.datasets.own_data.headings import Header, fixation_header
+from saliency_bench.datasets.own_data.headings import Header, fixation_header, plain_name
 from saliency_bench.datasets.own_data.image_names import ImageFinder
 from saliency_bench.datasets.own_data.numbers import EMPTY, NumberReader
 from saliency_bench.datasets.own_data.sheet import Sheet, read_sheet
@@ -179,7 +179,7 @@ def _optional_columns(sheet: Sheet, recording: Recording) -> Columns:
     recording.unusable |= sheet.header.unusable
     for role in (role for role in _NAMES if role in sheet.cells):
         names, which = codes(sheet.cells[role])
-        columns[role] = np.array([name.strip() for name in names], object)[which]
+        columns[role] = np.array([plain_name(name) for name in names], object)[which]
     for role in (role for role in (*_NUMBERS, "clock") if role in sheet.cells):
         problems: list[str] = []
         numbers = NumberReader([sheet.cells[name] for name in ("x", "y", role)], sheet.delimiter)

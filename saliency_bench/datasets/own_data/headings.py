@@ -55,6 +55,15 @@ def heading(cell: str) -> str:
     return _UNIT.sub("", same_text(cell).strip('\ufeff \t"').casefold()).lstrip("# ")
 
 
+def plain_name(cell: str) -> str:
+    """Without the differences that nobody can see.
+
+    >>> plain_name(" left\\xa0eye\\0")
+    'left eye'
+    """
+    return " ".join(same_text(cell).replace("\0", "").split())
+
+
 def fixation_header(cells: Sequence[str], named: Mapping[str, str]) -> Header | None:
     """None if this row is no header. `named` is the [columns] of dataset.toml."""
     headings = [heading(cell) for cell in cells]

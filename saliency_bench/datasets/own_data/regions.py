@@ -8,7 +8,7 @@ import numpy as np
 from saliency_bench.core.errors import BenchError, refuse
 from saliency_bench.core.files import files_under
 from saliency_bench.datasets.matching import match_files
-from saliency_bench.datasets.own_data.headings import Header, heading
+from saliency_bench.datasets.own_data.headings import Header, heading, plain_name
 from saliency_bench.datasets.own_data.image_names import ImageFinder
 from saliency_bench.datasets.own_data.numbers import NumberReader
 from saliency_bench.datasets.own_data.sheet import read_sheet
@@ -53,10 +53,12 @@ def _add_boxes(regions: Regions, path: Path, ids: Sequence[str]) -> None:
     ):
         if (position := finder.find(name)) is None:
             problems.append(f"line {line}: {finder.why_not(name)}")
-        elif not (region.strip() and np.isfinite(box).all() and box[2:].min() > 1):
+        elif not (plain_name(region) and np.isfinite(box).all() and box[2:].min() > 1):
             problems.append(f"line {line}: a box needs a name, and sides of more than one pixel")
         else:
-            regions.setdefault(ids[position], {}).setdefault(region.strip(), []).append(tuple(box))
+            regions.setdefault(ids[position], {}).setdefault(plain_name(region), []).append(
+                tuple(box)
+            )
     refuse(f"{path} cannot be used", problems)
 
 
