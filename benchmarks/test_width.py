@@ -106,9 +106,9 @@ def test_salicon(command, tmp_path):
     for split, count in (("train", 10_000), ("val", 5000)):
         (folder := tmp_path / "salicon" / split).mkdir(parents=True)
         for suffix, content in contents.items():
-            (first := folder / f"COCO_0.{suffix}").write_bytes(content)
+            (first := folder / f"COCO_{split}_0.{suffix}").write_bytes(content)
             for number in range(1, count):
-                os.link(first, first.with_stem(f"COCO_{number}"))
+                os.link(first, first.with_stem(f"COCO_{split}_{number}"))
     words = [
         *BENCH,
         "run",
