@@ -16,16 +16,19 @@ def choose_fonts(figure: Figure) -> set[str]:
     """Let each text fall back on installed fonts. Returns the characters that none has."""
     texts = figure.findobj(Text)
     lacking = {c for text in texts for c in text.get_text() if not (c.isascii() or c.isspace())}
-    installed = {font.name for font in font_manager.fontManager.ttflist if font.weight == 400}
+    files = {
+        font.name: font.fname
+        for font in font_manager.fontManager.ttflist
+        if (font.weight, font.style, font.stretch) == (400, "normal", "normal")
+        # That one has a placeholder for everything.
+        and not font.name.startswith("Last Resort")
+    }
     families = [DEFAULT_FONT]
-    for family in (DEFAULT_FONT, *sorted(installed)):
-        # The last resort has a placeholder for everything, and a bitmap font cannot be scaled.
-        if lacking and not family.startswith("Last Resort"):
-            with suppress(RuntimeError):
-                wanted = font_manager.FontProperties(family=[family])
-                font = font_manager.get_font(font_manager.findfont(wanted))
-                if drawn := {c for c in lacking if font.get_char_index(ord(c))}:
-                    families, lacking = [*families, family], lacking - drawn
+    for family in (DEFAULT_FONT, *sorted(files)):
+        with suppress(RuntimeError, OSError):  # A font of bitmaps, or one since removed.
+            font = font_manager.get_font(files[family]) if lacking else None
+            if drawn := {c for c in lacking if font and font.get_char_index(ord(c))}:
+                families, lacking = [*families, family], lacking - drawn
     for text in texts:
         text.set_fontfamily(list(dict.fromkeys(families)))
     return lacking
