@@ -94,8 +94,8 @@ def test_results_of_other_fixations_never_share_a_table(bench, study, table):
     bench("run", "-m", "uniform", "-d", study.folder, "--out", "early", "--fixations", ":2")
     bench("report", "all", "early", "--out", "both")
     tables = [path.read_text() for path in Path("both").rglob("*-scores.tex")]
-    assert any("uniform" in text for text in tables)
-    assert not any("uniform" in text and "gaussian" in text for text in tables)
+    assert any("Uniform" in text for text in tables)
+    assert not any("Uniform" in text and "Gaussian" in text for text in tables)
     assert "fixations 1:2" in bench("compare", "all", "early", code=2).err
 
 

@@ -115,7 +115,9 @@ def test_intervals_and_tests_are_over_images():
     assert first == again
     nss = result.scores.pivot(index="image", columns="model", values="nss")
     row = next(row for row in first if row["model"] == "a")
-    expected = stats.bootstrap([nss.a], np.mean, method="percentile", rng=0).confidence_interval
+    expected = stats.bootstrap(
+        [nss.a], np.mean, method="percentile", random_state=0
+    ).confidence_interval
     assert [float(row["nss_low"]), float(row["nss_high"])] == pytest.approx(
         expected, abs=0.2 * stats.sem(nss.a)
     )
