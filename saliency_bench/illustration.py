@@ -27,6 +27,7 @@ from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.report.figures import grid_figure
 from saliency_bench.report.fonts import report_lacking
 from saliency_bench.report.names import dataset_name, model_name
+from saliency_bench.results.text import marks_text
 from saliency_bench.scoring import gallery
 from saliency_bench.scoring.metric_choice import requested_metrics
 from saliency_bench.scoring.run import Run
@@ -184,4 +185,4 @@ def _row(
 
 
 def _name(predictor: Predictor) -> str:
-    return model_name(predictor.label) + "".join(f" [{mark}]" for mark in predictor.marks)
+    return model_name(predictor.label) + marks_text(predictor.marks)

@@ -10,6 +10,7 @@ from saliency_bench.core.arrays import Array
 from saliency_bench.report.names import PROTOCOLS, dataset_name, model_name
 from saliency_bench.results import Result
 from saliency_bench.results.comparison import differences
+from saliency_bench.results.text import marks_text
 
 PAPER_ORDER = ("auc_judd", "auc_borji", "auc", "sauc", "sim", "emd", "cc", "kl", "nss", "ig")
 
@@ -32,7 +33,7 @@ class Entry:
 
     @property
     def _marks(self) -> str:
-        return "".join(f" [{mark}]" for mark in self.record["marks"])
+        return marks_text(self.record["marks"])
 
     def is_called(self, text: str) -> bool:
         recorded = self.record["label"].removesuffix(self._marks)

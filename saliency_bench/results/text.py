@@ -34,3 +34,8 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 def csv_name(cell: str) -> str:
     """Undo the quote that `csv_text` puts before a name."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+
+
+def marks_text(marks: Sequence[str]) -> str:
+    """What follows a row's name."""
+    return "".join(f" [{mark}]" for mark in marks)

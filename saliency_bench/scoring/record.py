@@ -19,6 +19,7 @@ from saliency_bench.prediction.predictor import count_events
 from saliency_bench.results.record import FORMAT_VERSION, RowRecord, RunRecord
 from saliency_bench.results.result import Result
 from saliency_bench.results.storage import Scores
+from saliency_bench.results.text import marks_text
 from saliency_bench.scoring.row import Row, Scored
 from saliency_bench.scoring.truth import DatasetTruth
 
@@ -98,7 +99,7 @@ def _row_record(row: Row, scored: Mapping[str, Scored]) -> RowRecord:
     if 2 * events["inverted"] <= len(scored):  # Any model fails on some images.
         del events["inverted"]
     record: dict[str, Any] = {
-        "label": predictor.label + "".join(f" [{mark}]" for mark in predictor.marks),
+        "label": predictor.label + marks_text(predictor.marks),
         **predictor.describe(),
         "output": predictor.output,
         "metrics": [metric.name for metric in row.metrics],
