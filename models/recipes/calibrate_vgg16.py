@@ -15,8 +15,10 @@ from saliency_bench.imaging.resize import resize_rgb
 from saliency_bench.models.iseel.int8 import CALIBRATION, CONVOLUTIONS
 from saliency_bench.models.pins import VGG16
 
-HEADROOM = 1.7
-"""Other images have higher peaks, and cutting those costs more than coarser steps do."""
+HEADROOM = dict.fromkeys(CONVOLUTIONS, 1.3) | {0: 1.0, 2: 1.1}
+"""Other images have higher peaks. The first layers need the finest steps, for faint edges."""
+FLOOR = dict.fromkeys(CONVOLUTIONS, 1.0) | {0: 0.3, 28: 0.3}
+"""A weak channel gets this share of the usual range, or the weights that read it lose bits."""
 
 
 @torch.inference_mode()
@@ -38,8 +40,7 @@ def constants(measured):
     layers = {}
     for layer, each in measured.items():
         peaks = each[:, 0].max(axis=0)
-        # A weak channel gets the usual range, so that the next layer's weights keep their bits.
-        ranges = HEADROOM * np.maximum(peaks, np.median(peaks))
+        ranges = HEADROOM[layer] * np.maximum(peaks, FLOOR[layer] * np.median(peaks))
         parts = {"range": ranges, "mean": each[:, 1].mean(axis=0)}
         layers[layer] = {key: [float(f"{v:.3g}") for v in part] for key, part in parts.items()}
     return layers

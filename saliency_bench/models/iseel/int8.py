@@ -26,6 +26,9 @@ POOLED = (2, 7, 14, 21, 28)
 
 _LARGEST_WEIGHT = 63
 _MEAN, _DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+_COARSER = 16
+"""Faint edges drown in the first layer's rounding errors, times the brightness. So it also reads a
+darker copy of the image, with weights that make up for those errors."""
 _SNAKE = [0, 1, 2, 5, 4, 3, 6, 7, 8]
 _UNITS_AT_ONCE = 50
 
@@ -59,7 +62,10 @@ class _Vgg:
                 # The bias makes up for what rounding the weights changes on average.
                 biases = biases + (scaled.sum(axis=(2, 3)) - kept) @ (means / steps)
                 if layer == 0:
-                    biases -= kept @ _MEAN
+                    missed = scaled / weight_steps[:, None, None, None] - rounded
+                    rest = np.rint(_COARSER * missed).astype(np.int8)
+                    kept += rest.sum(axis=(2, 3)) * weight_steps[:, None] / _COARSER
+                    rounded, biases = np.concatenate([rounded, rest], axis=1), biases - kept @ _MEAN
                 steps = np.array(calibration[str(layer)]["range"]) / 255
                 means = np.array(calibration[str(layer)]["mean"])
                 own = {
@@ -85,14 +91,15 @@ class _Vgg:
                 for name in ("pre_logits.fc1", "pre_logits.fc2", "head.fc")
             ]
         self._steps = steps.astype(np.float32)[:, None, None]
-        image = {"input": (TensorProto.UINT8, [1, 3, None, None])}
+        image = {"input": (TensorProto.UINT8, [1, 6, None, None])}
         self._session = _session(nodes, image, TensorProto.UINT8, constants)
 
     def last_convolution(self, pixels: Array, size: Shape) -> Array:
-        framed = np.empty((1, 3, size[0] + 2, size[1] + 2), np.uint8)
-        framed[0] = np.rint(_MEAN)[:, None, None]  # What the original's zero padding stands for.
-        framed[0, :, 1:-1, 1:-1] = np.rint(255 * resize_rgb(pixels, size, "bilinear"))
-        features: Array = self._session.run({"input": framed})[0] * self._steps
+        framed = np.empty((3, size[0] + 2, size[1] + 2), np.float32)
+        framed[:] = _MEAN[:, None, None]  # What the original's zero padding stands for.
+        framed[:, 1:-1, 1:-1] = 255 * resize_rgb(pixels, size, "bilinear")
+        both = np.rint(np.concatenate([framed, framed / _COARSER])).astype(np.uint8)
+        features: Array = self._session.run({"input": both[None]})[0] * self._steps
         return features
 
     def classify(self, features: Array) -> Array:
