@@ -1,6 +1,7 @@
 """A dataset in memory: images, fixations and density files, joined by id."""
 
 import hashlib
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -63,12 +64,18 @@ class Dataset:
     """How it was read, for `bench inspect`."""
     doubt: str | None = None
     """Why its coordinates cannot be trusted. Such a dataset is shown, but not scored."""
+    pixels_per_degree: float | None = None
+    """Of visual angle, where it is known; passed on to the images."""
     dropped_fixations: int = field(default=0, init=False)
     off_image: dict[str, Fixations] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if len({stimulus.id for stimulus in self.stimuli}) != len(self.stimuli):
             raise BenchError(f"{self.name}: two images have the same id.")
+        if (scale := self.pixels_per_degree) is not None:
+            if not 0 < scale < math.inf:
+                raise BenchError(f"{self.name}: pixels_per_degree must be positive, not {scale}.")
+            self.stimuli = [replace(stimulus, pixels_per_degree=scale) for stimulus in self.stimuli]
         if self.fixations is None:
             return
         ids = {stimulus.id for stimulus in self.stimuli}
@@ -123,7 +130,8 @@ class Dataset:
 
         def reread(old: Stimulus) -> Stimulus:
             new = Stimulus.from_file(old.id, old.path, old.category, exif=old.exif_rule == "apply")
-            return replace(new, exif_rule=old.exif_rule or new.exif_rule)
+            rule = old.exif_rule or new.exif_rule
+            return replace(new, exif_rule=rule, pixels_per_degree=old.pixels_per_degree)
 
         stimuli = checked(f"{self.name} has images that cannot be read", reread, self.stimuli)
         # Its fixations are the caller's, and are not exchanged for others.

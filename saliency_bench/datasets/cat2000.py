@@ -16,6 +16,7 @@ CATEGORIES = (
     *("OutdoorNatural", "Pattern", "Random", "Satelite", "Sketch", "Social"),
 )
 IMAGES_PER_CATEGORY = 100
+_PIXELS_PER_DEGREE = 38.0
 _SIGMA = 40.0
 
 
@@ -34,6 +35,7 @@ def read_training_set(root: Path) -> Dataset:
         maps,
         _SIGMA,
         notes=_size_notes(stimuli),
+        pixels_per_degree=_PIXELS_PER_DEGREE,
         fixation_set="the pooled matrices of FIXATIONLOCS, not the scanpaths that pysaliency reads",
     )
 
@@ -42,7 +44,13 @@ def read_test_set(root: Path) -> Dataset:
     images = _files(find_part(root, "testSet") / "Stimuli", 2, "jpg")
     require_files("cat2000-test", root, images.values())
     stimuli = read_stimuli("cat2000-test", images)
-    return Dataset("cat2000-test", stimuli, sigma=_SIGMA, notes=_size_notes(stimuli))
+    return Dataset(
+        "cat2000-test",
+        stimuli,
+        sigma=_SIGMA,
+        notes=_size_notes(stimuli),
+        pixels_per_degree=_PIXELS_PER_DEGREE,
+    )
 
 
 def _files(folder: Path, first: int, suffix: str) -> dict[str, Path]:

@@ -32,6 +32,7 @@ def read_eyecrowd(root: Path) -> Dataset:
         stimuli,
         fixations,
         sigma=26.0,
+        pixels_per_degree=26.0,
         fixation_set="all that were published",
         regions=partial(_faces, find_part(root, "data") / "labels.mat"),
     )

@@ -17,7 +17,7 @@ from saliency_bench.imaging.picture import Stimulus
 
 _MIT1003_URL = "https://people.csail.mit.edu/tjudd/WherePeopleLook"
 MIT1003_IMAGES = 1003
-_SIGMA = 24.0
+_SIGMA, _PIXELS_PER_DEGREE = 24.0, 35.0
 ALL_FIXATIONS = Download(
     "https://raw.githubusercontent.com/NUS-VIP/ksvd-saliency/"
     "32732fed96959c053b802e46433e58eef00535f6/data/mit/eye/fixations.mat",
@@ -56,6 +56,7 @@ def read_mit1003(root: Path) -> Dataset:
         densities,
         _SIGMA,
         notes=notes,
+        pixels_per_degree=_PIXELS_PER_DEGREE,
         fixation_set=(
             "the official point files, which hold each observer's fixations 2 to 6; these scores "
             "cannot be set beside pysaliency's"
@@ -78,6 +79,7 @@ def _with_all_fixations(root: Path, stimuli: list[Stimulus], notes: list[str]) -
         stimuli,
         fixations,
         sigma=_SIGMA,
+        pixels_per_degree=_PIXELS_PER_DEGREE,
         notes=[*notes, *count_notes("mit1003", figures)],
         fixation_set=(
             f"all {sum(map(len, fixations.values())):,} of fixations.mat, as pysaliency and the "
@@ -95,7 +97,8 @@ def _point_file(maps: Path, id: str) -> Path:
 def read_mit300(root: Path) -> Dataset:
     paths = {f"i{n}": find_part(root, "BenchmarkIMAGES") / f"i{n}.jpg" for n in range(1, 301)}
     require_files("mit300", root, paths.values())
-    return Dataset("mit300", read_stimuli("mit300", paths), sigma=23.99)
+    stimuli = read_stimuli("mit300", paths)
+    return Dataset("mit300", stimuli, sigma=23.99, pixels_per_degree=_PIXELS_PER_DEGREE)
 
 
 MIT1003 = DatasetSource(

@@ -20,6 +20,7 @@ def read_osie(root: Path) -> Dataset:
         stimuli,
         fixations,
         sigma=24.0,
+        pixels_per_degree=24.0,
         splits=splits,
         fixation_set="all that were published",
     )

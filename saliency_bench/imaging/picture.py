@@ -24,6 +24,8 @@ class Stimulus:
     """Whether an EXIF rotation is applied on reading."""
     exif_rule: ExifRule = None
     """For its maps, which are treated as the image is."""
+    pixels_per_degree: float | None = None
+    """Of visual angle, as its dataset showed it."""
 
     @classmethod
     def from_file(
@@ -49,6 +51,7 @@ class Picture:
             source = Stimulus.from_file(Path(source).stem, Path(source), exif=True)
         self._pixels: Array | None = None
         self.stimulus = source if isinstance(source, Stimulus) else None
+        self.pixels_per_degree = self.stimulus.pixels_per_degree if self.stimulus else None
         if self.stimulus:
             self.shape = self.stimulus.shape
             self.content_hash = self.stimulus.content_hash

@@ -1,6 +1,6 @@
 """What a model is: frozen, validated parameters and a way to predict with them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -50,12 +50,16 @@ class Model(BaseModel):
     """Each a dataset's name or folder, or `dataset:split`."""
     leaves_one_out: ClassVar[bool] = False
     """On an image of its `training`, it predicts as if it had never seen that image."""
+    leaving_out: ClassVar[str] = "leave-one-out"
+    """What results call its way of doing so."""
     thread_safe: ClassVar[bool] = False
     uses_torch: ClassVar[bool] = False
     uses_backbone: ClassVar[bool] = False
     """Its numbers depend on the runtime's precision."""
     feeds_device: ClassVar[bool] = False
     """All its torch code is in `DeviceNetwork`s, so the rest can run in worker processes."""
+    uses_degrees: ClassVar[bool] = False
+    """Its responses depend on a picture's `pixels_per_degree`."""
     squashes: ClassVar[bool] = False
     """It looks at every image in one shape, so its maps are to be stretched back."""
     cache_responses: ClassVar[bool] = True
@@ -91,6 +95,10 @@ class Model(BaseModel):
 
     def training(self) -> Training | None:
         return None
+
+    def never_left_out(self) -> Collection[int]:
+        """The positions in `training` of any exceptions to `leaves_one_out`."""
+        return ()
 
     def cache_key(self) -> object:
         """All that the maps depend on besides the parameters and the file that defines the model.

@@ -89,7 +89,7 @@ class ModelPredictor(Predictor):
         return values if values.dtype.kind == "f" else values.astype(np.float32)
 
     def key(self, stimulus: Stimulus) -> object | None:
-        return self.fingerprint
+        return self.fingerprint and (*self.fingerprint, self._degrees(stimulus))
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -107,7 +107,9 @@ class ModelPredictor(Predictor):
         }
 
     def prepare(self, stimuli: Sequence[Stimulus]) -> None:
-        if not all(self._has_response(stimulus.content_hash) for stimulus in stimuli):
+        if not all(
+            self.runtime.cache.may_hold(self._response_key(stimulus)) for stimulus in stimuli
+        ):
             self._load()
 
     def keep(self, stimuli: Sequence[Stimulus]) -> None:
@@ -129,14 +131,14 @@ class ModelPredictor(Predictor):
     def _predict(self, picture: Picture) -> Prediction:
         image, cache = picture.content_hash, self.runtime.cache
         kept = self._kept.get(image) if image in self._to_keep else None
-        cached = cache.get(self._response_key(image)) if kept is None else None
+        cached = cache.get(self._response_key(picture)) if kept is None else None
         response = next((r for r in (kept, cached) if r is not None), None)
         if is_new := response is None:
             response = self._new_response(picture)
         with self.spec.running():
             rendered = as_plane(self.model.render(response, picture.shape))
         if is_new:
-            cache.put(self._response_key(image), response)
+            cache.put(self._response_key(picture), response)
             self._kept.put(image if image in self._to_keep else None, response)
         with blamed():
             prediction = make_prediction(rendered, picture.shape, self.reading)
@@ -157,13 +159,13 @@ class ModelPredictor(Predictor):
                     )
             return self._respond
 
-    def _has_response(self, image: str) -> bool:
-        return self.runtime.cache.may_hold(self._response_key(image))
-
-    def _response_key(self, image: str) -> object | None:
+    def _response_key(self, image: Stimulus | Picture) -> object | None:
         if self._responses is None or not self.model.cache_responses:
             return None
-        return "response", self._responses, image
+        return "response", self._responses, image.content_hash, self._degrees(image)
+
+    def _degrees(self, image: Stimulus | Picture) -> float | None:
+        return image.pixels_per_degree if self.model.uses_degrees else None
 
 
 def load_model(

@@ -36,6 +36,7 @@ def read_own_data(folder: Path) -> Dataset:
         stimuli,
         densities=_files_for(stimuli, entries["densities"]) if "densities" in entries else None,
         sigma=stated.sigma or stated.pixels_per_degree,
+        pixels_per_degree=stated.pixels_per_degree,
         simulated=stated.simulated,
         regions=partial(read_regions, areas, [stimulus.id for stimulus in stimuli]),
     )
