@@ -16,7 +16,7 @@ from scipy import ndimage
 import saliency_bench as sb
 from saliency_bench import execution
 from saliency_bench.cache import Cache
-from saliency_bench.datasets.partition import assign_folds
+from saliency_bench.imaging.partition import assign_folds
 from tests.support import BENCH, blob, make_study, read_rows, save_image, write_plugin
 
 COUNTED = """

@@ -81,7 +81,9 @@ def predict(
 
 def fit(
     model: options.Model,
-    dataset: options.Dataset,
+    dataset: Annotated[
+        list[str], Option("--dataset", "-d", help="A name or a folder, or NAME:SPLIT. Repeatable.")
+    ],
     out: Annotated[Path, Option(help="The folder for the fitted model.")],
     split: options.Split = None,
     limit: options.Limit = None,
@@ -91,16 +93,18 @@ def fit(
     group: options.Group = None,
     weight: options.Weight = None,
     settings: options.Settings = None,
+    reuse: options.Reuse = False,
     jobs: options.Jobs = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     data_dir: options.DataDir = None,
 ) -> None:
-    """Fit a trainable model to a dataset."""
+    """Fit a trainable model to one dataset, or to several together."""
     sb.fit(
         options.only(model, "--model"),
-        options.only(dataset, "--dataset"),
+        list(dict.fromkeys(dataset)),
         out,
+        reuse=reuse,
         parameters=options.parse_settings(settings),
         split=split,
         limit=limit,

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from saliency_bench.datasets.partition import assign_folds
 from saliency_bench.fitting.fit import fitted_on
 from saliency_bench.fitting.overlap import identify
-from saliency_bench.imaging.fingerprint import Fingerprints
+from saliency_bench.fitting.training_set import TrainingSet
+from saliency_bench.imaging.fingerprint import group_copies
+from saliency_bench.imaging.partition import assign_folds
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.model import ModelPredictor
@@ -19,14 +20,7 @@ from saliency_bench.scoring.truth import DatasetTruth
 
 def copy_groups(stimuli: Sequence[Stimulus], runtime: Runtime) -> list[int]:
     """A number for each image, which its copies share."""
-    from scipy.cluster.hierarchy import DisjointSet
-
-    fingerprints = [image.fingerprint for image in identify(stimuli, runtime)]
-    known, groups = Fingerprints(fingerprints), DisjointSet(range(len(stimuli)))
-    for position, fingerprint in enumerate(fingerprints):
-        for copy in known.copies_of(fingerprint).tolist():
-            groups.merge(position, copy)
-    return [groups[position] for position in range(len(stimuli))]
+    return group_copies([image.fingerprint for image in identify(stimuli, runtime)])
 
 
 class FoldPredictor(Predictor):
@@ -42,10 +36,12 @@ class FoldPredictor(Predictor):
         self._folds = folds = assign_folds(stimuli, count, copy_groups(stimuli, runtime))
         # Every image is seen by several fits, so its features are worth keeping.
         fitting = replace(runtime, searching=True)
-        rest = ([s for s in stimuli if folds[s.id] != fold] for fold in range(count))
+        rest = (
+            TrainingSet(truth, [s for s in stimuli if folds[s.id] != fold], "other folds")
+            for fold in range(count)
+        )
         self.models = [
-            ModelPredictor(fitted_on(spec, truth, images, fitting, "other folds"), runtime, reading)
-            for images in rest
+            ModelPredictor(fitted_on(spec, images, fitting), runtime, reading) for images in rest
         ]
         first = self.models[0]
         super().__init__(spec.label, first.output)

@@ -56,9 +56,15 @@ def guard_overlap(
         return [s.id for s, image in images if any(t.copies_of(image) for t in sets)]
 
     left_out = [fitted] if fitted and model.leaves_one_out else []
-    seen = seen_in(trainings[len(left_out) :])
+    seen, kept = seen_in(trainings[len(left_out) :]), set(model.never_left_out())
+    if fitted and kept:
+        seen += [
+            s.id
+            for s, image in images
+            if kept.intersection(fitted.copies_of(image)) and s.id not in seen
+        ]
     origin = ", ".join(map(_origin, trainings))
-    if fitted and spec.meant_for not in (None, fitted.dataset.partition(":")[0]):
+    if fitted and spec.meant_for and {spec.meant_for} != set(fitted.dataset_names):
         predictor.marks.append(f"fitted on {fitted.dataset}")
         predictor.notes.append(
             f"these parameters are meant for a fit on {spec.meant_for}; see bench fit"
@@ -77,7 +83,7 @@ def guard_overlap(
         note = f"trained on {len(seen)} of these {len(stimuli)} images, so its scores are inflated"
     elif skipped := seen_in(left_out):
         note = (
-            f"leave-one-out: fitted on {origin}, including {len(skipped)} of these "
+            f"{model.leaving_out}: fitted on {origin}, including {len(skipped)} of these "
             f"{len(stimuli)} images; each is predicted without anything learned from it"
         )
     elif exact_only:

@@ -15,9 +15,10 @@ from saliency_bench.core.files import digest, write_atomically
 from saliency_bench.core.outputs import check_writable, spare_inputs, spare_users_files
 from saliency_bench.core.progress import notice
 from saliency_bench.datasets.choice import FixationChoice, Span
-from saliency_bench.datasets.partition import assign_folds
 from saliency_bench.fitting.fit import check_fit_folder, fitted_on, write_fit
 from saliency_bench.fitting.folds import copy_groups
+from saliency_bench.fitting.training_set import TrainingSet
+from saliency_bench.imaging.partition import assign_folds
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.protocol import get_protocol
@@ -132,7 +133,7 @@ def tune(
         tuned = Tuned(path, objective, len(search.held_out), search.run(trials, minutes, seed))
         best = spec.changed(**tuned.trials[0].parameters)
         if trainable:  # The trials were fitted to this data, so no other weights are the winner's.
-            write_fit(weights, best, truth, stimuli, runtime, split)
+            write_fit(weights, best, [TrainingSet(truth, stimuli, split)], runtime)
             best = best.changed(weights=weights.name)
     content = {
         "model": spec.reference_from(path.parent),
@@ -225,7 +226,7 @@ class _Search:
     def _fitted(self, spec: ModelSpec) -> ModelSpec:
         if not self._fitting:
             return spec
-        return fitted_on(spec, self._truth, self._fitting, self._runtime, "tuning")
+        return fitted_on(spec, TrainingSet(self._truth, self._fitting, "tuning"), self._runtime)
 
     def _ranked(self, trials: list[Trial]) -> list[Trial]:
         return sorted(trials, key=lambda trial: self._sign * trial.score)

@@ -51,6 +51,17 @@ class Fingerprints:
         return np.flatnonzero(squares <= allowed**2)
 
 
+def group_copies(fingerprints: Sequence[str]) -> list[int]:
+    """A number for each image, which its copies share."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    known, groups = Fingerprints(fingerprints), DisjointSet(range(len(fingerprints)))
+    for position, fingerprint in enumerate(fingerprints):
+        for copy in known.copies_of(fingerprint).tolist():
+            groups.merge(position, copy)
+    return [groups[position] for position in range(len(fingerprints))]
+
+
 def _decoded(fingerprints: Sequence[str]) -> tuple[Array, Array, Array, Array]:
     """The projections, how far a copy of the same and of another size may lie, and the size."""
     content = b"".join(map(base64.b64decode, fingerprints))

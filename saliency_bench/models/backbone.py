@@ -7,7 +7,7 @@ import numpy as np
 import timm
 import torch
 from timm.models.vgg import VGG
-from timm.models.vision_transformer import VisionTransformer
+from timm.models.vision_transformer import VisionTransformer, checkpoint_filter_fn
 
 from saliency_bench.core.arrays import Shape
 from saliency_bench.core.errors import BenchError
@@ -113,5 +113,8 @@ def _pretrained(name: str) -> torch.nn.Module:
     # Random initial weights would take seconds and be thrown away.
     with torch.device("meta"):
         network: torch.nn.Module = timm.create_model(name, **options)
-    network.load_state_dict(timm.models.load_state_dict(file), assign=True)
+    weights = timm.models.load_state_dict(file)
+    if isinstance(network, VisionTransformer):
+        weights = checkpoint_filter_fn(weights, network)  # Of a CLIP file, the image encoder.
+    network.load_state_dict(weights, assign=True)
     return network

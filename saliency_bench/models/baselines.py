@@ -1,7 +1,6 @@
 """Models that ignore the image."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import numpy as np
 from pydantic import Field
@@ -73,8 +72,10 @@ class CenterBias(TrainableModel):
     uniform_share: float = Field(0.01, ge=0, le=1)
 
     def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
-        shares = runtime.map(partial(prior_share, grid=_GRID), examples, "Fitting")
-        return {"shares": np.stack(list(shares))}
+        each = runtime.map_resumably(
+            lambda example: {"share": prior_share(example, _GRID)}, examples, "Fitting"
+        )
+        return {"shares": np.stack([one["share"] for one in each])}
 
     def responder(self, runtime: Runtime) -> Responder:
         training, shares = self.training(), self.fitted().arrays()["shares"]

@@ -10,12 +10,16 @@ from saliency_bench.core.progress import notice
 
 VGG16 = "vgg16.tv_in1k"
 DINOV2_SMALL = "vit_small_patch14_dinov2.lvd142m"
+CLIP_BASE = "vit_base_patch16_clip_quickgelu_224.openai"
 DETR = "facebook/detr-resnet-50"
 
 
 class Pin(NamedTuple):
     revision: str
     sha256: str
+    repository: str = ""
+    """By default timm's of that name."""
+    file: str = "model.safetensors"
 
 
 # A fixed revision keeps scores, cached features and shipped read-outs valid if the hub changes.
@@ -28,9 +32,16 @@ PINS = {
         "4610ca143709d58a633b6397a74412c2c3842454",
         "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
     ),
+    CLIP_BASE: Pin(
+        "977e3dd0ec55ab8da155f2fbeb6b5f54948b6e3d",
+        "4b8699299b1e8997753c64b052ba32031449d5d853f55a039148560ee02b820f",
+        "timm/vit_base_patch16_clip_224.openai",
+        "open_clip_model.safetensors",
+    ),
     DETR: Pin(
         "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
         "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
+        DETR,
     ),
 }
 
@@ -61,8 +72,8 @@ def hub_file(repository: str, revision: str, name: str) -> Path:
 @cache
 def _weights(name: str) -> tuple[Path, str]:
     if name in PINS:
-        repository = name if "/" in name else f"timm/{name}"
-        path = hub_file(repository, PINS[name].revision, "model.safetensors")
+        pin = PINS[name]
+        path = hub_file(pin.repository or f"timm/{name}", pin.revision, pin.file)
     else:
         import timm
 

@@ -14,6 +14,7 @@ from saliency_bench.core import settings
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.execution import Executor
 from saliency_bench.execution.threads import Item, Outcome
+from saliency_bench.models.checkpoint import Arrays, Checkpoint
 
 _DEVICES = ("auto", "cpu", "cuda", "mps")
 # Jobs spend much of their time waiting for a GPU, so it takes this many to fill its batches.
@@ -32,6 +33,8 @@ class Runtime:
     """Many variants of the model will see the same images, so features are worth keeping."""
     reuse: bool = False
     """The user says that their code still gives what it gave in its last run."""
+    fit_folder: Path | None = None
+    """Where the fit in hand keeps its progress from one run to the next."""
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     _scratch: set[Path] = field(default_factory=set)
 
@@ -87,6 +90,25 @@ class Runtime:
     ) -> Iterator[Outcome]:
         """Run `work` on all cores, with a progress bar, and yield the outcomes in order."""
         return Executor(self.jobs).map(work, items, description)
+
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.fit_folder or self.scratch_folder())
+
+    def map_resumably(
+        self, work: Callable[[Item], Arrays], items: Sequence[Item], description: str
+    ) -> Iterator[Arrays]:
+        """As `map`, within a fit: after an interruption, finished items are not done again.
+
+        The checkpoint holds each outcome under its description and index.
+        """
+        checkpoint = self.checkpoint()
+
+        def once(index: int) -> Arrays:
+            if (arrays := checkpoint.load(name := (description, index))) is None:
+                checkpoint.save(name, arrays := work(items[index]))
+            return arrays
+
+        return self.map(once, range(len(items)), description)
 
 
 def _best_device() -> str:

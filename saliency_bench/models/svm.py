@@ -9,6 +9,7 @@ from saliency_bench.core.arrays import Array, shape_of
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
 from saliency_bench.models.base import Responder
+from saliency_bench.models.checkpoint import Arrays
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 
@@ -45,15 +46,16 @@ def fit_readout(
 ) -> dict[str, Array]:
     """The arrays of a `LinearReadout`. Without `c`, it is chosen on every fifth image."""
 
-    def sample(example: Example) -> Array:
+    def sample(example: Example) -> Arrays:
         planes = features(example.picture())
         density = resize(example.density(), shape_of(planes), "bilinear")
         inner = np.s_[..., margin : -margin or None, margin : -margin or None]
         stream = np.random.RandomState([seed, int(example.stimulus.content_hash[:8], 16)])
         y, x = np.unravel_index(_pick_cells(density[inner].ravel(), stream), density[inner].shape)
-        return np.asarray(planes[inner][:, y, x].T, np.float64)
+        return {"cells": np.asarray(planes[inner][:, y, x].T, np.float64)}
 
-    samples = np.stack(list(runtime.map(sample, examples, "Sampling features")))
+    each = runtime.map_resumably(sample, examples, "Sampling features")
+    samples = np.stack([one["cells"] for one in each])
     if c is None:
         c = _choose_c(samples) if len(samples) >= 5 else 0.01
     return vars(_train(samples, c))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -35,6 +35,7 @@ class Example:
     stimulus: Stimulus
     fixations: Fixations | None
     density: Callable[[], Array]
+    dataset: str = ""
 
     def picture(self) -> Picture:
         return Picture(self.stimulus)
@@ -114,6 +115,11 @@ def _read_fitted(path: Path, content_hash: str) -> Fitted:
 class TrainableModel(Model):
     """Define `fit`; `load` then reads what it returned from `self.fitted().arrays()`."""
 
+    fits_all_fixations: ClassVar[bool] = False
+    """Where a dataset's official files hold only some of them, as MIT1003's do."""
+    free_parameters: ClassVar[frozenset[str]] = frozenset()
+    """Those that a fit reads, but that may differ when it is used."""
+
     weights: Path | None = None
     """A fitted folder. By default, the one shipped with the package."""
 
@@ -142,7 +148,7 @@ class TrainableModel(Model):
             )
         for key, value in self.fit_settings().items():
             stored = fitted.record["parameters"].get(key, value)
-            if stored != value:
+            if stored != value and key not in self.free_parameters:
                 raise BenchError(
                     f"The weights of {name} were fitted with {key} = {stored}, not {value}. "
                     "Run bench fit with that setting, and pass its --out folder as --model."

@@ -41,6 +41,11 @@ class Training(BaseModel):
         )
 
     @property
+    def dataset_names(self) -> list[str]:
+        """Of this fit, without their splits."""
+        return [label.partition(":")[0] for label in self.dataset.split(" + ")]
+
+    @property
     def knows_altered_copies(self) -> bool:
         return len(self.fingerprints) >= len(self.file_hashes)
 

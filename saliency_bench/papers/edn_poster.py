@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from saliency_bench.core import settings
-from saliency_bench.datasets.partition import assign_folds
 from saliency_bench.fitting.fit import fitted_on
 from saliency_bench.fitting.folds import copy_groups
+from saliency_bench.fitting.training_set import TrainingSet
+from saliency_bench.imaging.partition import assign_folds
 from saliency_bench.models.edn.architecture import Network, stored_networks
 from saliency_bench.papers.setting import Setting, human_rows
 from saliency_bench.registry.datasets import dataset_source
@@ -44,10 +45,8 @@ def _networks_against_blend(setting: Setting) -> Section:
     models = {
         label: fitted_on(
             resolve_model("edn", {"networks": networks, "center": False}),
-            ground,
-            fitting,
+            TrainingSet(ground, fitting, "train"),
             setting.runtime,
-            "train",
         )
         for label, networks in candidates.items()
     }

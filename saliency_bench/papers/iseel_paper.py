@@ -8,6 +8,7 @@ import numpy as np
 from saliency_bench.core import settings
 from saliency_bench.core.arrays import Array
 from saliency_bench.fitting.fit import fitted_on
+from saliency_bench.fitting.training_set import TrainingSet
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.resize import resize
 from saliency_bench.imaging.write import overlay
@@ -227,7 +228,9 @@ def _own_ensemble(setting: Setting, ground: DatasetTruth) -> ModelSpec:
     # A limited run is a quick look, so its bank is limited too.
     stimuli = ground.dataset.select(limit=setting.limit and max(setting.limit, 3))
     spec = resolve_model("iseel", {"n": 1710, "alpha": 9})
-    return fitted_on(spec, ground, stimuli, setting.runtime, "a part" if setting.limit else None)
+    return fitted_on(
+        spec, TrainingSet(ground, stimuli, "a part" if setting.limit else None), setting.runtime
+    )
 
 
 def _name(ground: DatasetTruth) -> str:

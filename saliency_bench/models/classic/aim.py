@@ -11,6 +11,7 @@ from saliency_bench.core.arrays import Array, shape_of
 from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.planes import rgb_planes, unit
 from saliency_bench.imaging.resize import at_least, resize
+from saliency_bench.models.checkpoint import Arrays
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 
@@ -24,14 +25,15 @@ def learn_basis(
     """`count` filters of 3 x side x side."""
     from sklearn.decomposition import PCA, FastICA
 
-    def sample(index: int) -> Array:
+    def sample(index: int) -> Arrays:
         planes = at_least(rgb_planes(examples[index].picture().pixels), side)
         windows = sliding_window_view(planes, (3, side, side))[0]
         stream, each = np.random.RandomState([seed, index]), math.ceil(_PATCHES / len(examples))
         y, x = (stream.randint(places, size=each) for places in windows.shape[:2])
-        return np.asarray(windows[y, x].reshape(each, -1))
+        return {"patches": windows[y, x].reshape(each, -1)}
 
-    patches = np.concatenate(list(runtime.map(sample, range(len(examples)), "Sampling patches")))
+    sampled = runtime.map_resumably(sample, range(len(examples)), "Sampling patches")
+    patches = np.concatenate([one["patches"] for one in sampled])
     pca = PCA(count, whiten=True, svd_solver="covariance_eigh").fit(patches)
     ica = FastICA(whiten=False, max_iter=1000, random_state=seed).fit(pca.transform(patches))
     basis = ica.components_ @ (pca.components_ / np.sqrt(pca.explained_variance_)[:, None])

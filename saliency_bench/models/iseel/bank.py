@@ -51,7 +51,7 @@ def fit_bank(model: "Iseel", examples: Sequence[Example], runtime: Runtime) -> d
             "inputs": np.array(cells.shape[1]),
         }
 
-    units = list(runtime.map(train_unit, examples, "Fitting iSEEL"))
+    units = list(runtime.map_resumably(train_unit, examples, "Fitting iSEEL"))
     bank = {part: np.stack([unit[part] for unit in units]) for part in units[0]}
     return bank | {"inputs": bank["inputs"][0]}
 

@@ -4,14 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
-from saliency_bench.core.arrays import Array, Shape
-from saliency_bench.imaging.resize import resize
-from saliency_bench.models import pins
+from saliency_bench.core.arrays import Array
 from saliency_bench.models.base import Responder
 from saliency_bench.models.device import DeviceNetwork
+from saliency_bench.models.dino.base import HeadsOnFeatures, View
 from saliency_bench.models.pins import DINOV2_SMALL
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import SHIPPED, Example, Fitted, TrainableModel
@@ -19,16 +17,11 @@ from saliency_bench.models.trainable import SHIPPED, Example, Fitted, TrainableM
 _ARCHITECTURE = ("backbone", "patches", "heads", "width")
 
 
-class DinoReadout(TrainableModel):
+class DinoReadout(HeadsOnFeatures):
     """A density from frozen DINOv2 features and a small read-out (shipped: OSIE train)."""
 
     name = "dino-readout"
     citation = "Features: Oquab et al., DINOv2: Learning robust visual features without supervision"
-    output = "density"
-    thread_safe = True
-    uses_torch = True
-    uses_backbone = True
-    feeds_device = True
 
     backbone: str = DINOV2_SMALL
     patches: int = Field(1452, ge=4, le=10_000)
@@ -42,10 +35,14 @@ class DinoReadout(TrainableModel):
     """Where `fit` begins: at random weights, the shipped ones, or those of a fitted folder."""
     seed: int = Field(0, ge=0, lt=2**31)
 
-    def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
-        from saliency_bench.models.dino_readout.training import fit_heads
+    @property
+    def views(self) -> tuple[View, ...]:
+        return (View(self.backbone, self.patches),)
 
-        return fit_heads(self, examples, runtime)
+    def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
+        from saliency_bench.models.dino.readout_fit import fit_readout
+
+        return fit_readout(self, examples, runtime)
 
     def starting_point(self) -> TrainableModel | None:
         if self.start == "scratch":
@@ -56,22 +53,6 @@ class DinoReadout(TrainableModel):
         return self.configured(fitted.record["parameters"] | architecture | {"weights": folder})
 
     def responder(self, runtime: Runtime) -> Responder:
-        builder, checksum = f"{__name__}.network:Readout", self.fitted().checksum()
+        builder, checksum = f"{__package__}.networks:Readout", self.fitted().checksum()
         readout = DeviceNetwork(builder, runtime, self, checksum)
         return lambda picture: readout(picture.pixels)[0]
-
-    def render(self, response: Array, shape: Shape) -> Array:
-        """The response is a coarse log density, which interpolates more smoothly than it would."""
-        logs = resize(response - response.max(), shape)
-        density: Array = np.exp(logs, out=logs)
-        return density
-
-    def parameter_count(self) -> int:
-        from saliency_bench.models.backbone import count_parameters
-
-        return count_parameters(self.backbone) + sum(
-            a.size for a in self.fitted().arrays().values()
-        )
-
-    def backbone_hashes(self) -> dict[str, str]:
-        return pins.backbone_hashes(self.backbone)

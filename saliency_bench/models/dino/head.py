@@ -1,0 +1,121 @@
+"""The small network that is trained on the features."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.imaging.resize import resize
+from saliency_bench.models.dino.targets import UPSCALE
+
+_DILATIONS = (3, 6)
+_FEATURE_DROPOUT, _HIDDEN_DROPOUT = 0.4, 0.1
+
+
+class Head(nn.Module):
+    """Features to a log density: a mixture of a small convolutional net and a central blob.
+
+    The dilated layers let objects compete for attention. The blob is for fixations that stay
+    near the starting point whatever is there.
+    """
+
+    def __init__(self, channels: Sequence[int], width: int, datasets: int = 1) -> None:
+        super().__init__()
+        self.project = nn.Linear(channels[0], width)
+        self.project_coarser = nn.ModuleList(nn.Linear(count, width) for count in channels[1:])
+        self.local = nn.Conv2d(width, width, 3, padding=1)
+        self.context = nn.ModuleList(
+            nn.Conv2d(width, width, 3, padding=d, dilation=d) for d in _DILATIONS
+        )
+        self.output = nn.Conv2d(width, UPSCALE**2, 1)
+        self.prior_gain = nn.Parameter(torch.full((datasets,), 0.5))
+        # A tenth of the logit of its share and of its log widths, so that these learn quickly.
+        self.blob = nn.Parameter(torch.tensor([[-0.3, -0.25, -0.25]] * datasets))
+        with torch.no_grad():
+            self.output.weight.mul_(0.1)
+            for weight in self.context.parameters():
+                weight.mul_(0.3)
+
+    def logits(
+        self, features: Sequence[torch.Tensor], noise: torch.Generator | None = None
+    ) -> torch.Tensor:
+        """What the image alone says. Features are batch x rows x columns x channels."""
+        finest, *coarser = (
+            _dropout(one, (len(one), 1, 1, one.shape[3]), _FEATURE_DROPOUT, noise)
+            for one in features
+        )
+        reduced = finest.dtype == torch.bfloat16
+        with torch.autocast(finest.device.type, torch.bfloat16, enabled=reduced):
+            hidden = self.project(finest)
+            for project, one in zip(self.project_coarser, coarser, strict=True):
+                planes = project(one).permute(0, 3, 1, 2)
+                planes = functional.interpolate(planes, finest.shape[1:3], mode="bilinear")
+                hidden = hidden + planes.permute(0, 2, 3, 1)
+            hidden = functional.gelu(hidden)
+            hidden = _dropout(hidden, hidden.shape, _HIDDEN_DROPOUT, noise).permute(0, 3, 1, 2)
+            hidden = functional.gelu(self.local(hidden))
+            for layer in self.context:
+                hidden = hidden + functional.gelu(layer(hidden))
+        return functional.pixel_shuffle(self.output(hidden.float()), UPSCALE)[:, 0]
+
+    def forward(
+        self,
+        features: Sequence[torch.Tensor],
+        log_prior: torch.Tensor,
+        dataset: int = 0,
+        noise: torch.Generator | None = None,
+    ) -> torch.Tensor:
+        """`noise` turns dropout on."""
+        logits = self.logits(features, noise) + self.prior_gain[dataset] * log_prior
+        share, *widths = 10 * self.blob[dataset]
+        y, x = (
+            ((torch.arange(side, device=logits.device) + 0.5) / side - 0.5) / width.exp()
+            for side, width in zip(logits.shape[1:], widths, strict=True)
+        )
+        return torch.logaddexp(
+            _normalised(logits) + functional.logsigmoid(-share),
+            _normalised(-0.5 * (y[:, None] ** 2 + x**2)) + functional.logsigmoid(share),
+        )
+
+
+def _dropout(
+    values: torch.Tensor, shape: tuple[int, ...], share: float, noise: torch.Generator | None
+) -> torch.Tensor:
+    if noise is None:
+        return values
+    return values * (
+        (torch.rand(shape, generator=noise, device=noise.device) > share) / (1 - share)
+    ).to(values)
+
+
+def _normalised(logits: torch.Tensor) -> torch.Tensor:
+    return logits - logits.logsumexp((-2, -1), keepdim=True)
+
+
+def prior_on(grid: Shape, log_prior: Array, device: str) -> torch.Tensor:
+    return torch.from_numpy(resize(log_prior, grid, "bilinear")).to(device)
+
+
+def new_heads(
+    count: int, channels: Sequence[int], width: int, datasets: int, seed: int
+) -> list[Head]:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return [Head(channels, width, datasets) for _ in range(count)]
+
+
+def restore_heads(arrays: Mapping[str, Array], count: int) -> list[Head]:
+    coarser = sorted(name for name in arrays if name.startswith("0.project_coarser"))
+    shapes = [arrays[n].shape for n in ("0.project.weight", *coarser) if n.endswith("weight")]
+    heads = new_heads(count, [s[1] for s in shapes], shapes[0][0], arrays["0.prior_gain"].size, 0)
+    for number, head in enumerate(heads):
+        # Stored fits of one dataset may lack the axis for datasets.
+        head.load_state_dict(
+            {
+                name: torch.from_numpy(arrays[f"{number}.{name}"]).view_as(own)
+                for name, own in head.state_dict().items()
+            }
+        )
+    return heads

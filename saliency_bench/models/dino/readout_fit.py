@@ -1,0 +1,35 @@
+"""Fitting `dino-readout`: every head learns from all images, as one dataset."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from saliency_bench.core.arrays import Array
+from saliency_bench.models.dino.head import new_heads, restore_heads
+from saliency_bench.models.dino.targets import PRIOR_GRID, log_prior, prior_part
+from saliency_bench.models.dino.training import Share, TrainingImages, train
+from saliency_bench.models.runtime import Runtime
+from saliency_bench.models.trainable import Example
+
+if TYPE_CHECKING:
+    from saliency_bench.models.dino.readout import DinoReadout
+
+_BANDWIDTH = 0.04
+
+
+def fit_readout(
+    model: "DinoReadout", examples: Sequence[Example], runtime: Runtime
+) -> dict[str, Array]:
+    start = model.starting_point()
+    arrays = start.fitted().arrays() if start else None
+    images = TrainingImages(model, examples, runtime)
+    if arrays:
+        prior, heads = arrays["log_prior"], restore_heads(arrays, model.heads)
+    else:
+        prior = log_prior(sum(map(prior_part, images.targets), np.zeros(PRIOR_GRID)), _BANDWIDTH)
+        heads = new_heads(model.heads, images.channels, model.width, 1, model.seed)
+    shares = [Share(dict.fromkeys(range(len(examples)), 0), [prior])] * model.heads
+    rate = model.learning_rate or (5e-4 if start else 2e-3)
+    weights = train(heads, shares, images, runtime, rate=rate, epochs=model.epochs, seed=model.seed)
+    return weights | {"log_prior": prior}
