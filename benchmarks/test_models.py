@@ -25,7 +25,8 @@ def per_image(benchmark, osie):
 
 @pytest.mark.benchmark(group="an 800x600 image, CPU time", timer=cpu_seconds)
 @pytest.mark.parametrize(
-    "name", ["itti-koch", "gbvs", "aim", "fes", "bms", "covsal", "aws", "judd", "edn"]
+    "name",
+    ["itti-koch", "gbvs", "aim", "fes", "bms", "covsal", "aws", "judd", "edn", "dino-ensemble"],
 )
 def test_comparison_models(per_image, name):
     assert per_image(sb.load_model(name, device="cpu").predict).shape == (600, 800)

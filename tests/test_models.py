@@ -10,12 +10,17 @@ import saliency_bench as sb
 from saliency_bench.imaging.read import read_map, read_rgb
 from saliency_bench.models import edn, unisal
 from saliency_bench.models.gist import gist
-from saliency_bench.models.pins import DETR, DINOV2_SMALL, VGG16
+from saliency_bench.models.pins import CLIP_BASE, DETR, DINOV2_SMALL, VGG16
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.plugins import entry_points
 from tests.support import ROOT, blob, correlation, needs_weights, shared, write_files
 
-WEIGHTS = {"iseel": [VGG16], "dino-readout": [DINOV2_SMALL], "judd": [DETR]}
+WEIGHTS = {
+    "iseel": [VGG16],
+    "dino-ensemble": [DINOV2_SMALL, CLIP_BASE],
+    "dino-readout": [DINOV2_SMALL],
+    "judd": [DETR],
+}
 
 
 def load(name, **parameters):

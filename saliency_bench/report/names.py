@@ -6,6 +6,7 @@ _MODELS = {
     **{name: name.upper() for name in ("aim", "aws", "bms", "fes", "gbvs", "unisal")},
     **{"iseel": "iSEEL", "edn": "eDN", "edn-2014": "eDN (2014)", "covsal": "CovSal"},
     **{"judd": "Judd", "itti-koch": "Itti-Koch", "dino-readout": "DINO read-out"},
+    "dino-ensemble": "DINO ensemble",
     **{"gaussian": "Gaussian", "uniform": "Uniform", "center-bias": "Centre bias"},
     **{"human-one": "One human", "human-rest": "Other humans", "human-all": "All humans"},
     "unisal-mit1003": "UNISAL (MIT1003)",

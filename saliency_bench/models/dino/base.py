@@ -1,6 +1,6 @@
 """What the two models have in common."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,11 @@ class HeadsOnFeatures(TrainableModel):
     uses_backbone = True
     feeds_device = True
 
+    upscale: ClassVar[int]
+    """Cells of the heads' output for each side of a patch."""
+    target_spread: ClassVar[float] = 0
+    """The blur of the fixations that the heads learn from, as a share of the image's mean side."""
+
     @property
     def views(self) -> tuple[View, ...]:
         """The first is the finest."""
@@ -41,7 +46,9 @@ class HeadsOnFeatures(TrainableModel):
     def parameter_count(self) -> int:
         from saliency_bench.models.backbone import count_parameters
 
-        learned = sum(values.size for values in self.fitted().arrays().values())
+        learned = sum(
+            values.size for values in self.fitted().arrays().values() if values.dtype.kind == "f"
+        )
         return count_parameters(*(view.backbone for view in self.views)) + learned
 
     def backbone_hashes(self) -> dict[str, str]:

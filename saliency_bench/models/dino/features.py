@@ -1,9 +1,11 @@
 """What the heads read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
 import torch
 
+from saliency_bench.core.arrays import Array
 from saliency_bench.models.backbone import Backbone, load_backbone
 from saliency_bench.models.dino.base import View
 from saliency_bench.models.dino.windows import long_axis, patch_grid, window_shape, window_starts
@@ -23,6 +25,31 @@ class Features:
             )
             for view, backbone in self._backbones
         ]
+
+
+class Standardiser:
+    """Gives each channel a mean of 0 and a deviation of 1, under which dropout does less harm."""
+
+    def __init__(self, arrays: Mapping[str, Array], device: str) -> None:
+        names = sorted(name for name in arrays if name.startswith("moments"))
+        self._moments = [torch.from_numpy(arrays[name]).to(device) for name in names]
+
+    def __call__(self, features: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        pairs = zip(features, self._moments, strict=True)
+        return [one.float().sub_(mean).div_(deviation) for one, (mean, deviation) in pairs]
+
+    @staticmethod
+    def measure(samples: Iterable[Sequence[torch.Tensor]]) -> dict[str, Array]:
+        """From some images' features."""
+        powers = [
+            [torch.stack([(view.float() ** n).mean((0, 1)) for n in (1, 2)]) for view in sample]
+            for sample in samples
+        ]
+        means = (torch.stack(each).mean(0).cpu().numpy() for each in zip(*powers, strict=True))
+        return {
+            f"moments {view}": np.stack([mean, np.sqrt(np.maximum(square - mean**2, 1e-4))])
+            for view, (mean, square) in enumerate(means)
+        }
 
 
 def _whole(backbone: Backbone, view: View, images: torch.Tensor) -> torch.Tensor:

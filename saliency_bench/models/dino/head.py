@@ -1,6 +1,6 @@
 """The small network that is trained on the features."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import nn
@@ -8,10 +8,11 @@ from torch.nn import functional
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.dino.targets import UPSCALE
 
 _DILATIONS = (3, 6)
 _FEATURE_DROPOUT, _HIDDEN_DROPOUT = 0.4, 0.1
+_NEGLIGIBLE = -30
+"""A logarithm. Products of smaller numbers would be subnormal, which CPUs are slow at."""
 
 
 class Head(nn.Module):
@@ -21,15 +22,16 @@ class Head(nn.Module):
     near the starting point whatever is there.
     """
 
-    def __init__(self, channels: Sequence[int], width: int, datasets: int = 1) -> None:
+    def __init__(self, channels: Sequence[int], width: int, upscale: int, datasets: int) -> None:
         super().__init__()
+        self.upscale = upscale
         self.project = nn.Linear(channels[0], width)
         self.project_coarser = nn.ModuleList(nn.Linear(count, width) for count in channels[1:])
         self.local = nn.Conv2d(width, width, 3, padding=1)
         self.context = nn.ModuleList(
             nn.Conv2d(width, width, 3, padding=d, dilation=d) for d in _DILATIONS
         )
-        self.output = nn.Conv2d(width, UPSCALE**2, 1)
+        self.output = nn.Conv2d(width, upscale**2, 1)
         self.prior_gain = nn.Parameter(torch.full((datasets,), 0.5))
         # A tenth of the logit of its share and of its log widths, so that these learn quickly.
         self.blob = nn.Parameter(torch.tensor([[-0.3, -0.25, -0.25]] * datasets))
@@ -58,7 +60,7 @@ class Head(nn.Module):
             hidden = functional.gelu(self.local(hidden))
             for layer in self.context:
                 hidden = hidden + functional.gelu(layer(hidden))
-        return functional.pixel_shuffle(self.output(hidden.float()), UPSCALE)[:, 0]
+        return functional.pixel_shuffle(self.output(hidden.float()), self.upscale)[:, 0]
 
     def forward(
         self,
@@ -68,16 +70,39 @@ class Head(nn.Module):
         noise: torch.Generator | None = None,
     ) -> torch.Tensor:
         """`noise` turns dropout on."""
-        logits = self.logits(features, noise) + self.prior_gain[dataset] * log_prior
+        prior = self.prior_gain[dataset] * log_prior
+        content = self._content(self.logits(features, noise), prior, dataset)
         share, *widths = 10 * self.blob[dataset]
         y, x = (
-            ((torch.arange(side, device=logits.device) + 0.5) / side - 0.5) / width.exp()
-            for side, width in zip(logits.shape[1:], widths, strict=True)
+            ((torch.arange(side, device=content.device) + 0.5) / side - 0.5) / width.exp()
+            for side, width in zip(content.shape[1:], widths, strict=True)
         )
         return torch.logaddexp(
-            _normalised(logits) + functional.logsigmoid(-share),
+            content + functional.logsigmoid(-share),
             _normalised(-0.5 * (y[:, None] ** 2 + x**2)) + functional.logsigmoid(share),
         )
+
+    def _content(self, logits: torch.Tensor, prior: torch.Tensor, dataset: int) -> torch.Tensor:
+        return _normalised(logits + prior)
+
+
+class BlurredHead(Head):
+    """Each dataset has a gain and a blur, so the logits need only say where people aim."""
+
+    def __init__(self, channels: Sequence[int], width: int, upscale: int, datasets: int) -> None:
+        super().__init__(channels, width, upscale, datasets)
+        # A tenth of their logarithms; the blur is in cells.
+        self.gain_and_blur = nn.Parameter(torch.zeros(datasets, 2))
+
+    def _content(self, logits: torch.Tensor, prior: torch.Tensor, dataset: int) -> torch.Tensor:
+        gain, sigma = (10 * self.gain_and_blur[dataset]).exp()
+        cells = (torch.arange(side, device=logits.device) for side in logits.shape[1:])
+        down, across = (
+            (-0.5 * ((at[:, None] - at) / sigma) ** 2).clamp_min(_NEGLIGIBLE).softmax(0)
+            for at in cells
+        )
+        density = _normalised(gain * logits + prior).clamp_min(_NEGLIGIBLE).exp()
+        return torch.log(down @ density @ across.T)
 
 
 def _dropout(
@@ -98,18 +123,17 @@ def prior_on(grid: Shape, log_prior: Array, device: str) -> torch.Tensor:
     return torch.from_numpy(resize(log_prior, grid, "bilinear")).to(device)
 
 
-def new_heads(
-    count: int, channels: Sequence[int], width: int, datasets: int, seed: int
-) -> list[Head]:
+def new_heads(count: int, build: Callable[[], Head], seed: int = 0) -> list[Head]:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return [Head(channels, width, datasets) for _ in range(count)]
+        return [build() for _ in range(count)]
 
 
-def restore_heads(arrays: Mapping[str, Array], count: int) -> list[Head]:
+def restore_heads(arrays: Mapping[str, Array], count: int, upscale: int) -> list[Head]:
     coarser = sorted(name for name in arrays if name.startswith("0.project_coarser"))
     shapes = [arrays[n].shape for n in ("0.project.weight", *coarser) if n.endswith("weight")]
-    heads = new_heads(count, [s[1] for s in shapes], shapes[0][0], arrays["0.prior_gain"].size, 0)
+    channels, width, datasets = [s[1] for s in shapes], shapes[0][0], arrays["0.prior_gain"].size
+    heads = new_heads(count, lambda: Head(channels, width, upscale, datasets))
     for number, head in enumerate(heads):
         # Stored fits of one dataset may lack the axis for datasets.
         head.load_state_dict(

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from saliency_bench.models.dino.features import Features
+from saliency_bench.models.dino.features import Features, Standardiser
 from saliency_bench.models.dino.head import prior_on, restore_heads
-from saliency_bench.models.dino.targets import output_grid
 from saliency_bench.models.runtime import Runtime
 
 if TYPE_CHECKING:
@@ -21,12 +20,15 @@ class Readout:
     def __init__(self, runtime: Runtime, model: "DinoReadout", checksum: str) -> None:
         arrays = model.fitted().arrays()
         self._features = Features(runtime, model.views)
-        self._heads = [head.to(runtime.device) for head in restore_heads(arrays, model.heads)]
+        self._heads = [
+            head.to(runtime.device) for head in restore_heads(arrays, model.heads, model.upscale)
+        ]
         self._log_prior, self._device = arrays["log_prior"], runtime.device
 
     def __call__(self, images: torch.Tensor) -> list[torch.Tensor]:
         features = [one.float() for one in self._features(images)]
-        log_prior = prior_on(output_grid(features[0].shape[1:]), self._log_prior, self._device)
+        rows, columns = (self._heads[0].upscale * side for side in features[0].shape[1:3])
+        log_prior = prior_on((rows, columns), self._log_prior, self._device)
         each = torch.stack([head(features, log_prior) for head in self._heads])
         return [each.logsumexp(0) - math.log(len(each))]
 
@@ -36,10 +38,12 @@ class FoldLogits:
 
     def __init__(self, runtime: Runtime, model: "DinoEnsemble", checksum: str) -> None:
         self._features, self._folds = Features(runtime, model.views), model.folds
-        heads = restore_heads(model.fitted().arrays(), model.folds * model.heads)
+        arrays = model.fitted().arrays()
+        self._standardise = Standardiser(arrays, runtime.device)
+        heads = restore_heads(arrays, model.folds * model.heads, model.upscale)
         self._heads = [head.to(runtime.device) for head in heads]
 
     def __call__(self, images: torch.Tensor) -> list[torch.Tensor]:
-        features = [one.float() for one in self._features(images)]
+        features = self._standardise(self._features(images))
         each = torch.stack([head.logits(features) for head in self._heads], 1)
         return [torch.unflatten(each, 1, (self._folds, -1)).mean(2)]

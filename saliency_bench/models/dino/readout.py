@@ -22,6 +22,8 @@ class DinoReadout(HeadsOnFeatures):
 
     name = "dino-readout"
     citation = "Features: Oquab et al., DINOv2: Learning robust visual features without supervision"
+    upscale = 2
+    target_spread = 0.0087  # Just enough to reach the nearest cells.
 
     backbone: str = DINOV2_SMALL
     patches: int = Field(1452, ge=4, le=10_000)

@@ -1,12 +1,13 @@
 """Fitting `dino-readout`: every head learns from all images, as one dataset."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from saliency_bench.core.arrays import Array
-from saliency_bench.models.dino.head import new_heads, restore_heads
+from saliency_bench.models.dino.head import Head, new_heads, restore_heads
 from saliency_bench.models.dino.targets import PRIOR_GRID, log_prior, prior_part
 from saliency_bench.models.dino.training import Share, TrainingImages, train
 from saliency_bench.models.runtime import Runtime
@@ -25,10 +26,11 @@ def fit_readout(
     arrays = start.fitted().arrays() if start else None
     images = TrainingImages(model, examples, runtime)
     if arrays:
-        prior, heads = arrays["log_prior"], restore_heads(arrays, model.heads)
+        prior, heads = arrays["log_prior"], restore_heads(arrays, model.heads, model.upscale)
     else:
         prior = log_prior(sum(map(prior_part, images.targets), np.zeros(PRIOR_GRID)), _BANDWIDTH)
-        heads = new_heads(model.heads, images.channels, model.width, 1, model.seed)
+        build = partial(Head, images.channels, model.width, model.upscale, 1)
+        heads = new_heads(model.heads, build, model.seed)
     shares = [Share(dict.fromkeys(range(len(examples)), 0), [prior])] * model.heads
     rate = model.learning_rate or (5e-4 if start else 2e-3)
     weights = train(heads, shares, images, runtime, rate=rate, epochs=model.epochs, seed=model.seed)

@@ -1,7 +1,6 @@
 """Where people looked, on the heads' grid."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,23 +9,16 @@ from saliency_bench.imaging.blur import blur, blur_points
 from saliency_bench.imaging.resize import resize
 from saliency_bench.models.trainable import Example
 
-UPSCALE = 2
 PRIOR_GRID = (64, 64)
-_TARGET_BLUR = 0.0087
-"""As a share of the image's mean side: just enough to spread a fixation over the nearest cells."""
 
 
-def output_grid(feature_shape: Sequence[int]) -> Shape:
-    return UPSCALE * feature_shape[0], UPSCALE * feature_shape[1]
-
-
-def target(example: Example, grid: Shape, *, blurred: bool = True) -> Array:
-    """With sum 1. Heads learn better from a blurred one, which would mislead a fit of the blur."""
+def target(example: Example, grid: Shape, spread: float = 0) -> Array:
+    """With sum 1. `spread` blurs each fixation, as a share of the image's mean side."""
     shape = example.stimulus.shape
     if example.fixations is None:
         density = example.density()
     else:
-        sigma = _TARGET_BLUR * math.sqrt(math.prod(shape)) if blurred else 0
+        sigma = spread * math.sqrt(math.prod(shape))
         density = blur_points(example.fixations, shape, sigma, mirror=True)
     values = resize(density, grid, "bilinear")
     return np.asarray(values / values.sum(), np.float32)

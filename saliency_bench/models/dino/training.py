@@ -1,7 +1,7 @@
 """Fitting heads by maximum likelihood."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,12 +16,13 @@ from saliency_bench.core.progress import notice
 from saliency_bench.models.checkpoint import Arrays
 from saliency_bench.models.device import DeviceNetwork, on_device_thread
 from saliency_bench.models.dino.base import HeadsOnFeatures
+from saliency_bench.models.dino.features import Standardiser
 from saliency_bench.models.dino.head import Head, prior_on
-from saliency_bench.models.dino.targets import output_grid, target
+from saliency_bench.models.dino.targets import target
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 
-_BATCH = 8
+_BATCH, _SAMPLED = 8, 200
 _BYTES_KEPT_ON_A_GPU = 2_500_000_000
 _WEIGHT_DECAY = 0.05
 _EXTRACTING = "Extracting features"
@@ -45,7 +46,8 @@ class TrainingImages:
                 ),
             )
             features = safetensors.numpy.load(packed)
-            return features | {"target": target(example, output_grid(features["0"].shape))}
+            rows, columns = (model.upscale * side for side in features["0"].shape[:2])
+            return features | {"target": target(example, (rows, columns), model.target_spread)}
 
         self._checkpoint, self._device = runtime.checkpoint(), runtime.device
         self._views, self._room = len(model.views), _BYTES_KEPT_ON_A_GPU
@@ -56,10 +58,19 @@ class TrainingImages:
             self.targets.append(arrays["target"])
             self.shapes.append(tuple(arrays[str(view)].shape for view in range(self._views)))
         self.channels = [shape[-1] for shape in self.shapes[0]]
+        self._standardise: Callable[[list[torch.Tensor]], list[torch.Tensor]] = list
+
+    def standardise(self) -> dict[str, Array]:
+        """From now on. Returns what a `Standardiser` needs to do the same."""
+        sample = range(0, len(self.targets), math.ceil(len(self.targets) / _SAMPLED))
+        arrays = Standardiser.measure(map(self._read, sample))
+        self._standardise = Standardiser(arrays, self._device)
+        return arrays
 
     def features(self, indices: Sequence[int], dtype: torch.dtype) -> list[torch.Tensor]:
         """For each view, a batch of some images of one shape."""
-        return [torch.stack(each).to(dtype) for each in zip(*map(self._read, indices), strict=True)]
+        views = [torch.stack(each) for each in zip(*map(self._read, indices), strict=True)]
+        return [view.to(dtype) for view in self._standardise(views)]
 
     def _read(self, index: int) -> list[torch.Tensor]:
         if index in self._on_device:
