@@ -8,11 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, overload
 
-from saliency_bench.core.errors import BenchError, refuse
+from saliency_bench.core.errors import BenchError, abridged, refuse
 from saliency_bench.core.outputs import check_writable
 from saliency_bench.datasets.choice import FixationChoice, Span
 from saliency_bench.fitting.folds import FoldPredictor
 from saliency_bench.fitting.overlap import guard_overlap
+from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.protocol import get_protocol
 from saliency_bench.models.runtime import Runtime
@@ -199,9 +200,19 @@ def predictors_for(
     predictors, faults = [], []
     for label, entry in lineup.items():
         try:
-            predictors.append(build(label, entry))
+            predictors.append(predictor := build(label, entry))
+            if isinstance(entry, ModelSpec) and entry.model.uses_degrees:
+                predictor.notes.append(_degrees_note(entry, stimuli))
         except BenchError as error:
             faults.append(str(error))
     if faults:
         raise BenchError("\n".join(faults))
     return predictors
+
+
+def _degrees_note(spec: ModelSpec, stimuli: Sequence[Stimulus]) -> str:
+    given = spec.parameters().get("pixels_per_degree")
+    scales = sorted({given or stimulus.pixels_per_degree or 0 for stimulus in stimuli} - {0})
+    if not scales:
+        return "without pixels_per_degree, images are taken to span as much as its training images"
+    return f"uses {abridged((f'{scale:g}' for scale in scales), 3)} pixels per degree"

@@ -19,6 +19,10 @@ from PIL import Image
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 BENCH = [sys.executable, "-m", "saliency_bench"]
+SMALL_ENSEMBLE = {
+    **{"start": "scratch", "patches": 54, "clip_patches": 6},
+    **{"folds": 2, "heads": 1, "width": 16, "epochs": 40},
+}
 
 
 def shared(relative):

@@ -17,7 +17,7 @@ from saliency_bench.models.device import DeviceNetwork
 from saliency_bench.models.iseel import Iseel, int8
 from saliency_bench.models.iseel.features import FeatureTransform
 from saliency_bench.models.runtime import Runtime
-from tests.support import make_study, needs_weights, shared
+from tests.support import SMALL_ENSEMBLE, make_study, needs_weights, shared
 
 CALLS = []
 
@@ -79,12 +79,13 @@ def test_a_users_module_runs_on_that_thread_too(study, stand_in):
     [
         ("iseel", {"scales": [[64, 96]]}),
         ("dino-readout", {"patches": 24, "heads": 2, "epochs": 25}),
+        ("dino-ensemble", SMALL_ENSEMBLE),
     ],
 )
 def test_worker_processes_feed_the_device_and_score_as_the_cpu_does(
     tmp_path, monkeypatch, stand_in, name, parameters
 ):
-    needs_weights(pins.VGG16, pins.DINOV2_SMALL)
+    needs_weights(pins.VGG16, pins.DINOV2_SMALL, pins.CLIP_BASE)
     make_study(tmp_path / "train", ids="abcd", seed=1)
     make_study(tmp_path / "test", ids="abcdefgh")
     fitted = sb.fit(name, "train", "fit", parameters=parameters, device=stand_in)

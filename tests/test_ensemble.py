@@ -14,14 +14,12 @@ from scipy import ndimage
 
 import saliency_bench as sb
 from saliency_bench.imaging.picture import Picture
+from saliency_bench.models.checkpoint import Checkpoint
 from saliency_bench.models.dino import features, viewing, windows
 from saliency_bench.models.dino.base import View
 from saliency_bench.models.pins import CLIP_BASE, DINOV2_SMALL
 from saliency_bench.models.trainable import SHIPPED, Fitted
-from tests.support import blob, make_study, needs_weights, shared
-
-SMALL = {"patches": 54, "clip_patches": 6, "folds": 2, "heads": 1, "width": 16, "epochs": 40}
-SCRATCH = SMALL | {"start": "scratch"}
+from tests.support import SMALL_ENSEMBLE, blob, make_study, needs_weights, shared
 
 
 @pytest.fixture(scope="module")
@@ -32,14 +30,18 @@ def home(tmp_path_factory):
     studies = [make_study(folder / name, "abcdef", seed=n) for n, name in enumerate(["one", "two"])]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SALIENCY_BENCH_CACHE", os.fspath(folder / "cache"))
-        sb.fit("dino-ensemble", [s.folder for s in studies], folder / "fit", parameters=SCRATCH)
+        sb.fit(
+            "dino-ensemble", [s.folder for s in studies], folder / "fit", parameters=SMALL_ENSEMBLE
+        )
     return folder
 
 
 def test_nothing_that_predicts_a_training_image_has_learned_from_it(home):
     changed = make_study(Path("one"), "abcdef")
     changed.write_table([(*row[:2], 5, 5) if row[0] == "a" else row for row in changed.rows])
-    refit = sb.load_model(sb.fit("dino-ensemble", ["one", home / "two"], "fit", parameters=SCRATCH))
+    refit = sb.load_model(
+        sb.fit("dino-ensemble", ["one", home / "two"], "fit", parameters=SMALL_ENSEMBLE)
+    )
     original = sb.load_model(home / "fit")
 
     def is_unchanged(image):
@@ -98,7 +100,7 @@ def test_fits_that_cannot_work_are_refused(home):
     with pytest.raises(sb.BenchError, match="add --set start=scratch"):
         sb.fit("dino-ensemble", home / "one", "fit", parameters={"epochs": 99})
     with pytest.raises(sb.BenchError, match="needs 4 different images"):
-        sb.fit("dino-ensemble", home / "one", "fit", parameters=SCRATCH, limit=3)
+        sb.fit("dino-ensemble", home / "one", "fit", parameters=SMALL_ENSEMBLE, limit=3)
     with pytest.raises(sb.BenchError, match="needs two images"):
         sb.fit("dino-ensemble", home / "one", "fit", limit=1)
     with pytest.raises(sb.BenchError, match="one, two"):
@@ -113,6 +115,7 @@ def test_pixels_per_degree_come_from_the_dataset_or_the_user_and_are_never_stale
     make_study(Path("new"), "uv", seed=5)
     unknown, near, far = (nss(s) for s in ("", "pixels_per_degree = 2", "pixels_per_degree = 60"))
     assert unknown != near != far
+    assert "uses 60 pixels per degree" in str(sb.evaluate(home / "fit", "new", ["nss"]).record)
     assert nss("pixels_per_degree = 2", pixels_per_degree=60) == far
 
 
@@ -172,3 +175,21 @@ def test_the_shipped_weights_are_small_and_know_three_datasets():
     copies = (shared(f"data/osie/data/stimuli/{id}.jpg") for id in (1279, 1374))
     places = [fitted.training.other_than(Picture(path)) for path in copies]
     assert len({*fitted.arrays()["folds"][~(places[0] & places[1])]}) == 1
+
+
+def test_an_interrupted_fit_of_two_datasets_ends_with_the_same_weights(home, monkeypatch):
+    save, saved = Checkpoint.save, []
+
+    def saving(self, part, arrays):
+        save(self, part, arrays)
+        saved.append(part)
+        if len(saved) == 45:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Checkpoint, "save", saving)
+    arguments = "dino-ensemble", [home / "one", home / "two"], "fit"
+    with pytest.raises(KeyboardInterrupt):
+        sb.fit(*arguments, parameters=SMALL_ENSEMBLE, jobs=1)
+    resumed = sb.fit(*arguments, parameters=SMALL_ENSEMBLE, jobs=1)
+    assert len(saved) == 12 + 2 * 40
+    np.testing.assert_equal(Fitted.read(resumed).arrays(), Fitted.read(home / "fit").arrays())

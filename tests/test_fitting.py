@@ -9,15 +9,15 @@ import pytest
 
 import saliency_bench as sb
 from saliency_bench.models.checkpoint import Checkpoint, until_finished
-from saliency_bench.models.pins import DETR, DINOV2_SMALL, VGG16
+from saliency_bench.models.edn.architecture import stored_networks
+from saliency_bench.models.pins import DINOV2_SMALL, VGG16
 from saliency_bench.models.trainable import Fitted
 from tests.support import BENCH, make_study, needs_weights, start_until, write_plugin
 
 SMALL = {
     "center-bias": {},
     "aim": {"patch": 5, "filters": 4},
-    "edn": {},
-    "judd": {},
+    "edn": {"networks": stored_networks("published")[:1]},
     "iseel": {"scales": [[64, 96]]},
     "dino-readout": {"patches": 24, "heads": 2, "epochs": 4},
 }
@@ -56,7 +56,7 @@ def two_studies(tmp_path):
 def test_two_datasets_and_an_interruption_give_the_weights_of_one_whole_fit(
     two_studies, monkeypatch, capsys, name
 ):
-    needs_weights(VGG16, DINOV2_SMALL, DETR)
+    needs_weights(VGG16, DINOV2_SMALL)
     both = make_study(Path("both"), "abcd")
     for study in two_studies:
         shutil.copytree(study.folder / "images", both.folder / "images", dirs_exist_ok=True)

@@ -25,7 +25,7 @@ class DinoEnsemble(HeadsOnFeatures):
         "Radford et al., Learning transferable visual models from natural language supervision"
     )
     leaves_one_out = True
-    leaving_out = "cross-validated heads (all of them for any other image)"
+    leaving_out = "cross-validated heads (a new image gets all)"
     uses_degrees = True
     fits_all_fixations = True
     upscale = 3
