@@ -15,9 +15,10 @@ from saliency_bench.imaging.resize import resize_rgb
 from saliency_bench.models.iseel.int8 import CALIBRATION, CONVOLUTIONS
 from saliency_bench.models.pins import VGG16
 
-HEADROOM = dict.fromkeys(CONVOLUTIONS, 1.3) | {0: 1.0, 2: 1.1}
-"""Other images have higher peaks. The first layers need the finest steps, for faint edges."""
-FLOOR = dict.fromkeys(CONVOLUTIONS, 1.0) | {0: 0.3, 28: 0.3}
+HEADROOM = dict(zip(CONVOLUTIONS, [1.2, 1.3, *[1.5] * 5, *[2] * 3, *[3] * 3], strict=True))
+"""Early layers need fine steps, for faint edges. Late ones have rare, high peaks on the very things
+that draw the eye, and cutting those sharpens the maps. Chosen on 17 further images of the split."""
+FLOOR = dict.fromkeys(CONVOLUTIONS, 1.0) | {0: 0.3}
 """A weak channel gets this share of the usual range, or the weights that read it lose bits."""
 
 
