@@ -140,3 +140,10 @@ def test_datasets_that_clash_are_refused(two_studies):
         sb.fit("center-bias", ["one", "./one"], "fit")
     with pytest.raises(sb.BenchError, match="at least one dataset"):
         sb.fit("center-bias", [], "fit")
+
+
+def test_a_second_step_of_the_same_name_does_not_get_the_outcomes_of_the_first(study):
+    step = 'runtime.map_resumably(learn, examples, "Learning")'
+    twice = write_plugin(SLOW_LEARNER.replace(step, f"[*{step}, *{step}]"))
+    with pytest.raises(sb.BenchError, match="two steps of the fit are called 'Learning'"):
+        sb.fit(f"{twice}:Slow", "study", "fit")

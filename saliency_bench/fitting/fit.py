@@ -114,7 +114,8 @@ def _learn(
             until_finished(key) if key and runtime.cache.root else nullcontext() as folder,
             spec.running(f"Fitting {spec.label} failed: "),
         ):
-            fitting = replace(runtime, fit_folder=folder or runtime.scratch_folder())
+            kept = folder or runtime.scratch_folder()
+            fitting = replace(runtime, fit_folder=kept, fit_steps=set())
             weights = packed(model.fit(examples, fitting))
     except KeyboardInterrupt:
         notice(f"Interrupted: Fitting {spec.label}")

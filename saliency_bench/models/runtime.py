@@ -35,6 +35,8 @@ class Runtime:
     """The user says that their code still gives what it gave in its last run."""
     fit_folder: Path | None = None
     """Where the fit in hand keeps its progress from one run to the next."""
+    fit_steps: set[str] = field(default_factory=set)
+    """The descriptions that it has given to `map_resumably`."""
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     _scratch: set[Path] = field(default_factory=set)
 
@@ -101,6 +103,9 @@ class Runtime:
 
         The checkpoint holds each outcome under its description and index.
         """
+        if self.fit_folder and description in self.fit_steps:
+            raise BenchError(f"two steps of the fit are called '{description}'; name them apart")
+        self.fit_steps.add(description)
         checkpoint = self.checkpoint()
 
         def once(index: int) -> Arrays:
