@@ -10,6 +10,7 @@ Border = Literal["zero", "replicate", "mirror"]
 """What lies outside the image. `mirror` repeats the edge sample."""
 
 _BLOCK = 32
+_SAMPLES_AT_ONCE = 1_000_000
 
 
 class AxisFilter:
@@ -47,11 +48,13 @@ class AxisFilter:
         depth = np.dtype(np.float32 if single or planes.dtype == np.float32 else np.float64)
         result = np.empty((*planes.shape[:-2], self.size, planes.shape[-1]), depth)
         for outputs, inputs, matrix in self._blocks:
-            # Converted block by block, so that a large image of bytes is never held as floats.
-            block = planes[..., inputs, :]
-            if block.dtype != depth or block.strides[-1] != depth.itemsize:
-                block = block.astype(depth, order="C")
-            np.matmul(matrix[depth.char], block, out=result[..., outputs, :])
+            # Converted piece by piece, so that a large image of bytes is never held as floats.
+            step = max(_BLOCK, _SAMPLES_AT_ONCE // (inputs.stop - inputs.start))
+            for left in range(0, planes.shape[-1], step):
+                block = planes[..., inputs, left : left + step]
+                if block.dtype != depth or block.strides[-1] != depth.itemsize:
+                    block = block.astype(depth, order="C")
+                np.matmul(matrix[depth.char], block, out=result[..., outputs, left : left + step])
         return result
 
     def matrix(self, length: int) -> Array:

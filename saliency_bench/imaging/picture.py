@@ -71,4 +71,6 @@ class Picture:
     @lazy
     def pixel_hash(self) -> str:
         """The same for every lossless copy of the image."""
-        return hashlib.sha256(b"%d,%d," % self.shape + self.pixels.tobytes()).hexdigest()
+        digest = hashlib.sha256(b"%d,%d," % self.shape)
+        digest.update(self.pixels.data)
+        return digest.hexdigest()

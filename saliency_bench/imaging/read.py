@@ -69,7 +69,7 @@ def as_rgb(image: object) -> Array:
     if isinstance(image, Image.Image):
         if image.has_transparency_data and not image.mode.startswith("I"):
             image = image.convert("RGBA")
-        elif image.mode != "F" and not image.mode.startswith("I"):
+        elif image.mode not in ("RGB", "F") and not image.mode.startswith("I"):
             image = image.convert("RGB")
         elif image.mode == "I":
             image = np.asarray(image).astype(np.uint16)

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from saliency_bench.core.arrays import Array, Shape
-from saliency_bench.imaging.blur import blur
-from saliency_bench.imaging.resize import resize
+from saliency_bench.imaging.blur import gaussian_filter
+from saliency_bench.imaging.resize import resize_matrix
 from saliency_bench.models import pins
 from saliency_bench.models.base import Responder, Stage
 from saliency_bench.models.baselines import smooth_prior
@@ -79,7 +79,14 @@ class Iseel(TrainableModel):
         grid = evidence * (smooth_prior(counts, self.prior_bandwidth) + 1e-12)
         coarse = (grid / grid.max()).astype(np.float32)
         taps = max(1, round(4 * self.sigma))
-        saliency = blur(resize(coarse, shape, "bilinear"), self.sigma, "replicate", taps)
+        # Enlarging and blurring are both linear, so each axis takes one thin matrix.
+        down, across = (
+            gaussian_filter(side, self.sigma, "replicate", taps).down(
+                resize_matrix(cells, side, "bilinear")
+            )
+            for cells, side in zip(GRID, shape, strict=True)
+        )
+        saliency: Array = down @ (coarse @ across.T)
         saliency /= saliency.max()
         return saliency
 
