@@ -12,6 +12,7 @@ from timm.models.vision_transformer import VisionTransformer, checkpoint_filter_
 from saliency_bench.core.arrays import Shape
 from saliency_bench.core.errors import BenchError
 from saliency_bench.imaging.resize import Kernel, resize_matrix, resize_rgb
+from saliency_bench.models.onnx_block import OnnxBlock
 from saliency_bench.models.pins import PINS, weight_file
 from saliency_bench.models.runtime import Runtime
 
@@ -31,6 +32,8 @@ class Backbone:
         self._patch: int = self._network.patch_embed.patch_size[0] if self._is_transformer else 1
         if isinstance(network, VGG):
             self._network.features.to(memory_format=torch.channels_last)
+        if self._is_transformer and name in PINS and (device, precision) == ("cpu", "float32"):
+            self._network.blocks = torch.nn.Sequential(*map(OnnxBlock, self._network.blocks))
 
     def features(self, images: torch.Tensor, size: Shape, *, before_pool: bool) -> torch.Tensor:
         """The last feature map; for VGG, optionally without its last pooling."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from safetensors import safe_open
 
 from saliency_bench.core.arrays import Array, Shape
@@ -92,7 +92,7 @@ class _Vgg:
             ]
         self._steps = steps.astype(np.float32)[:, None, None]
         image = {"input": (TensorProto.UINT8, [1, 6, None, None])}
-        self._session = _session(nodes, image, TensorProto.UINT8, constants)
+        self._session = OnnxSession.of(nodes, image, TensorProto.UINT8, constants)
 
     def last_convolution(self, pixels: Array, size: Shape) -> Array:
         framed = np.empty((3, size[0] + 2, size[1] + 2), np.float32)
@@ -148,7 +148,7 @@ class Int8Units:
             outputs.append(source)
         nodes.append(helper.make_node("Concat", outputs, ["outputs"], axis=1))
         inputs = {"cells": (TensorProto.UINT8, None), "cell steps": (TensorProto.FLOAT, None)}
-        self._session = _session(nodes, inputs, TensorProto.FLOAT, constants)
+        self._session = OnnxSession.of(nodes, inputs, TensorProto.FLOAT, constants)
 
     def __call__(self, cells: Array) -> list[Array]:
         steps = np.maximum(cells.max(axis=1, keepdims=True), 1e-12) / 255
@@ -181,21 +181,3 @@ def _pool(planes: Array) -> Array:
     height, width = planes.shape[1] // 2, planes.shape[2] // 2
     rows = np.maximum(planes[:, 0 : 2 * height : 2], planes[:, 1 : 2 * height : 2])
     return np.asarray(np.maximum(rows[..., 0 : 2 * width : 2], rows[..., 1 : 2 * width : 2]))
-
-
-def _session(
-    nodes: Sequence[Any], inputs: Mapping[str, Any], output_type: int, constants: Mapping[str, Any]
-) -> OnnxSession:
-    """The last node gives the output."""
-    graph = helper.make_graph(
-        nodes,
-        "iseel",
-        [
-            helper.make_tensor_value_info(name, kind, shape)
-            for name, (kind, shape) in inputs.items()
-        ],
-        [helper.make_tensor_value_info(nodes[-1].output[0], output_type, None)],
-        [numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
-    return OnnxSession(model.SerializeToString())
