@@ -13,6 +13,7 @@ import saliency_bench as sb
 from saliency_bench import execution
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.models import pins, runtime
+from saliency_bench.models.backbone import Backbone
 from saliency_bench.models.device import DeviceNetwork
 from saliency_bench.models.iseel import Iseel, int8
 from saliency_bench.models.iseel.features import FeatureTransform
@@ -122,6 +123,29 @@ def test_int8_features_follow_float32(layer):
     )
     assert np.linalg.norm(rounded.cells - exact.cells) < 0.09 * np.linalg.norm(exact.cells)
     np.testing.assert_allclose(rounded.descriptor, exact.descriptor, atol=0.05)
+
+
+def test_a_late_convolution_is_as_exact_on_a_faint_image_as_on_a_strong_one():
+    stream = np.random.RandomState(0)
+    weights = stream.randint(-63, 64, (5, 8, 3, 3)).astype(np.int8)
+    steps, cells = stream.uniform(1, 2, 5), stream.uniform(0, 1, (6, 7, 8)).astype(np.float32)
+    layer = int8._LateConvolution(weights, steps, np.zeros(5))
+    planes, filters = torch.from_numpy(cells).permute(2, 0, 1), torch.from_numpy(weights).float()
+    exact = torch.conv2d(planes, filters, padding=1).relu().permute(1, 2, 0).numpy() * steps
+    for strength in (2, 2000):
+        np.testing.assert_allclose(layer(strength * cells) / strength, exact, atol=3)
+
+
+@pytest.mark.parametrize("name", [pins.DINOV2_SMALL, pins.CLIP_BASE])
+def test_transformer_blocks_on_onnx_runtime_give_what_timms_give(name):
+    needs_weights(name)
+    pixels = np.random.RandomState(0).randint(0, 256, (2, 112, 224, 3), np.uint8)
+    with torch.inference_mode():
+        ours, timms = (
+            Backbone(name, device, "float32").layered_features(torch.tensor(pixels), (112, 224))
+            for device in ("cpu", "cpu:0")
+        )
+    assert 0 < (ours - timms).norm() < 1e-4 * timms.norm()
 
 
 def test_int8_units_do_not_saturate_on_the_largest_products():

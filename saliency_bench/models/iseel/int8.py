@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from onnx import TensorProto, helper
 from safetensors import safe_open
 
@@ -22,7 +23,7 @@ from saliency_bench.models.pins import VGG16, weight_file
 CALIBRATION = Path(__file__).with_name("vgg16-calibration.json")
 """For each convolution's channels, the range and the mean of what the next layer reads."""
 CONVOLUTIONS = (0, 2, 5, 7, 10, 12, 14, 17, 19, 21, 24, 26, 28)
-POOLED = (2, 7, 14, 21, 28)
+POOLED = (2, 7, 14, 21)
 
 _LARGEST_WEIGHT = 63
 _MEAN, _DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
@@ -48,6 +49,7 @@ class Int8Pyramid:
 class _Vgg:
     def __init__(self, calibration: Mapping[str, Any]) -> None:
         nodes = []
+        self._last_block: list[_LateConvolution] = []
         constants: dict[str, Any] = {"one": np.float32(1), "zero": np.uint8(0)}
         # The first layer reads bytes as they are, with the standardising folded into its weights.
         source, steps, means = "input", 1 / _DEVIATION, np.zeros(3)
@@ -68,6 +70,10 @@ class _Vgg:
                     rounded, biases = np.concatenate([rounded, rest], axis=1), biases - kept @ _MEAN
                 steps = np.array(calibration[str(layer)]["range"]) / 255
                 means = np.array(calibration[str(layer)]["mean"])
+                if layer > POOLED[-1]:
+                    late = _LateConvolution(rounded, weight_steps / steps, biases / steps)
+                    self._last_block.append(late)
+                    continue
                 own = {
                     f"weights {layer}": rounded,
                     f"steps {layer}": (weight_steps / steps).astype(np.float32),
@@ -80,7 +86,7 @@ class _Vgg:
                 inputs = [source, "one", "zero", *filters, "one", "zero", bias]
                 source, pads = f"convolved {layer}", [1 if layer else 0] * 4
                 nodes.append(helper.make_node("QLinearConv", inputs, [source], pads=pads))
-                if layer in POOLED[:-1]:
+                if layer in POOLED:
                     window: dict[str, Any] = {"kernel_shape": [2, 2], "strides": [2, 2]}
                     nodes.append(
                         helper.make_node("MaxPool", [source], [f"pooled {layer}"], **window)
@@ -90,7 +96,7 @@ class _Vgg:
                 (file.get_tensor(f"{name}.weight"), file.get_tensor(f"{name}.bias"))
                 for name in ("pre_logits.fc1", "pre_logits.fc2", "head.fc")
             ]
-        self._steps = steps.astype(np.float32)[:, None, None]
+        self._steps = steps.astype(np.float32)
         image = {"input": (TensorProto.UINT8, [1, 6, None, None])}
         self._session = OnnxSession.of(nodes, image, TensorProto.UINT8, constants)
 
@@ -99,7 +105,10 @@ class _Vgg:
         framed[:] = _MEAN[:, None, None]  # What the original's zero padding stands for.
         framed[:, 1:-1, 1:-1] = 255 * resize_rgb(pixels, size, "bilinear")
         both = np.rint(np.concatenate([framed, framed / _COARSER])).astype(np.uint8)
-        features: Array = self._session.run({"input": both[None]})[0] * self._steps
+        cells = np.moveaxis(self._session.run({"input": both[None]})[0], 0, -1)
+        for layer in self._last_block:
+            cells = layer(cells)
+        features: Array = np.moveaxis(cells * self._steps, -1, 0)
         return features
 
     def classify(self, features: Array) -> Array:
@@ -108,6 +117,34 @@ class _Vgg:
             values = weights.reshape(len(weights), -1) @ np.maximum(values, 0) + biases
         odds: Array = np.exp(values - values.max())
         return odds / float(odds.sum())
+
+
+class _LateConvolution:
+    """Its steps suit the image in hand, and it gives floats.
+
+    Steps that leave room for any image's peaks are too coarse for the faint cells, which count as
+    much as the others once all have unit length.
+    """
+
+    def __init__(self, weights: Array, steps: Array, biases: Array) -> None:
+        self._steps, self._biases = steps.astype(np.float32), biases.astype(np.float32)
+        self._session = OnnxSession.of(
+            [helper.make_node("MatMulInteger", ["windows", "weights"], ["sums"])],
+            {"windows": (TensorProto.UINT8, None)},
+            TensorProto.INT32,
+            {"weights": weights.transpose(2, 3, 1, 0).reshape(-1, len(weights))},
+        )
+
+    def __call__(self, cells: Array) -> Array:
+        """Rows x columns x channels."""
+        height, width, channels = cells.shape
+        step = np.float32(1 if cells.dtype == np.uint8 else max(cells.max(), 1) / 255)
+        framed = np.zeros((height + 2, width + 2, channels), np.uint8)
+        framed[1:-1, 1:-1] = np.rint(cells / step)
+        windows = sliding_window_view(framed, (3, 3, channels)).reshape(height * width, -1)
+        sums = self._session.run({"windows": windows}).astype(np.float32)
+        features: Array = np.maximum(sums * (step * self._steps) + self._biases, 0)
+        return features.reshape(height, width, -1)
 
 
 @lru_cache(maxsize=1)
