@@ -116,6 +116,17 @@ def test_changed_fixations_are_not_resumed(study, monkeypatch):
     assert shares.sum((1, 2)).tolist() == [20, *[24] * 5]
 
 
+@pytest.mark.parametrize(("error", "kept"), [(MemoryError, True), (ValueError, False)])
+def test_progress_outlasts_a_lack_of_memory_but_not_a_fault(study, monkeypatch, error, kept):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("saliency_bench.fitting.fit.packed", fail)
+    with pytest.raises(sb.BenchError, match=error.__name__):
+        sb.fit("center-bias", "study", "fit")
+    assert bool(unfinished()) == kept
+
+
 def test_a_twin_of_a_running_fit_leaves_its_progress_alone():
     with until_finished("key") as folder:
         Checkpoint(folder).save("part", {"values": np.eye(3)[:, :2].T})

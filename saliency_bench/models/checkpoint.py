@@ -57,8 +57,10 @@ def until_finished(key: str) -> Iterator[Path | None]:
     try:
         with lock:
             yield folder
-    except KeyboardInterrupt:
-        interrupted = True
+    except BaseException as error:
+        # By name, since torch's OutOfMemoryError is no MemoryError.
+        out_of_memory = type(error.__cause__).__name__.endswith("MemoryError")
+        interrupted = out_of_memory or isinstance(error, KeyboardInterrupt)
         raise
     finally:
         if not interrupted:
