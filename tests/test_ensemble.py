@@ -15,9 +15,10 @@ from scipy import ndimage
 import saliency_bench as sb
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.models.checkpoint import Checkpoint
-from saliency_bench.models.dino import features, viewing, windows
+from saliency_bench.models.dino import features, head, viewing, windows
 from saliency_bench.models.dino.base import View
 from saliency_bench.models.pins import CLIP_BASE, DINOV2_SMALL
+from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import SHIPPED, Fitted
 from tests.support import SMALL_ENSEMBLE, blob, make_study, needs_weights, shared
 
@@ -53,7 +54,19 @@ def test_nothing_that_predicts_a_training_image_has_learned_from_it(home):
     assert len(unchanged) <= 2
     with Image.open("one/images/a.png") as image:
         assert is_unchanged(image.resize((144, 96), Image.Resampling.BICUBIC))
-        assert not is_unchanged(image.transpose(Image.Transpose.FLIP_LEFT_RIGHT))
+        assert is_unchanged(image.transpose(Image.Transpose.FLIP_LEFT_RIGHT))
+        assert not is_unchanged(image.transpose(Image.Transpose.FLIP_TOP_BOTTOM))
+
+
+def test_an_image_and_its_mirror_image_fall_in_one_fold():
+    needs_weights(DINOV2_SMALL, CLIP_BASE)
+    make_study(Path("pairs"), "abcdefgh")
+    for id, twin in ("ab", "cd", "ef"):
+        with Image.open(f"pairs/images/{id}.png") as image:
+            image.transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(f"pairs/images/{twin}.png")
+    fitted = sb.fit("dino-ensemble", "pairs", "fit", parameters=SMALL_ENSEMBLE | {"epochs": 1})
+    groups = Fitted.read(fitted).arrays()["groups"]
+    np.testing.assert_array_equal(groups[0:6:2], groups[1:6:2])
 
 
 def test_it_learns_and_the_output_says_which_images_it_held_out(bench, home):
@@ -65,6 +78,27 @@ def test_it_learns_and_the_output_says_which_images_it_held_out(bench, home):
     assert sb.Result.load("own").scores.nss.mean() > 1.5
     note, *_ = sb.evaluate(home / "fit", "new", ["nss"]).record["models"][0]["notes"]
     assert "including 1 of these 3" in note
+
+
+def test_every_other_epoch_shows_the_mirror_image_and_turns_the_logits_back(home, monkeypatch):
+    shown, logits = [], head.Head.logits
+
+    def recorded(self, features, noise=None):
+        shown.extend(features[0] if noise else [])
+        return logits(self, features, noise)
+
+    monkeypatch.setattr(head.Head, "logits", recorded)
+    monkeypatch.setattr(features.Standardiser, "__call__", lambda _, views: views)
+    sb.fit("dino-ensemble", home / "one", "fit", parameters=SMALL_ENSEMBLE | {"epochs": 2})
+    pixels = torch.tensor(Picture(home / "one/images/c.png").pixels)[None]
+    for patches, image in ((54, pixels), (35, pixels.flip(2))):
+        (wanted,) = features.Features(Runtime(), [View(DINOV2_SMALL, patches)])(image)[0].float()
+        alike = [one for one in shown if one.shape == wanted.shape]
+        assert sum(torch.allclose(one, wanted, atol=0.05) for one in alike) == 1
+
+    (one,) = head.new_heads(1, lambda: head.Head([wanted.shape[-1]], 8, 3, 1))
+    inputs = [wanted[None]], torch.zeros(3 * wanted.shape[0], 3 * wanted.shape[1])
+    torch.testing.assert_close(one(*inputs, mirrored=True), one(*inputs).flip(-1))
 
 
 def test_adapting_finds_a_studys_own_bias_and_keeps_the_heads(bench, home):
@@ -84,6 +118,16 @@ def test_adapting_finds_a_studys_own_bias_and_keeps_the_heads(bench, home):
     assert unadapted < -1 < -0.3 < adapted
     # The heads' own training images are still held out.
     assert not sb.evaluate("mine", home / "one", ["nss"]).record["models"][0]["marks"]
+
+
+def test_adapting_to_one_dataset_at_the_cost_of_another_is_not_kept(bench, home):
+    study = make_study(Path("corner"), map(str, range(10, 20)), seed=3)
+    study.write_table([(*row[:2], 12, 12) for row in study.rows])
+    make_study(Path("usual"), "uvw", seed=4)
+    words = "--set", f"start={home / 'fit'}", "-d", "corner", "-d", "usual", "--out", "mine"
+    assert "but loses on usual" in bench("fit", "-m", home / "fit", *words).err
+    first, second = (sb.load_model(m).predict("usual/images/u.png") for m in ("mine", home / "fit"))
+    np.testing.assert_array_equal(first, second)
 
 
 def test_adapting_that_does_not_help_changes_nothing(bench, home):
@@ -183,7 +227,7 @@ def test_an_interrupted_fit_of_two_datasets_ends_with_the_same_weights(home, mon
     def saving(self, part, arrays):
         save(self, part, arrays)
         saved.append(part)
-        if len(saved) == 45:
+        if len(saved) == 57:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Checkpoint, "save", saving)
@@ -191,5 +235,5 @@ def test_an_interrupted_fit_of_two_datasets_ends_with_the_same_weights(home, mon
     with pytest.raises(KeyboardInterrupt):
         sb.fit(*arguments, parameters=SMALL_ENSEMBLE, jobs=1)
     resumed = sb.fit(*arguments, parameters=SMALL_ENSEMBLE, jobs=1)
-    assert len(saved) == 12 + 2 * 40
+    assert len(saved) == 2 * 12 + 2 * 40
     np.testing.assert_equal(Fitted.read(resumed).arrays(), Fitted.read(home / "fit").arrays())

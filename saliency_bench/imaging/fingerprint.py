@@ -51,12 +51,12 @@ class Fingerprints:
         return np.flatnonzero(squares <= allowed**2)
 
 
-def group_copies(fingerprints: Sequence[str]) -> list[int]:
-    """A number for each image, which its copies share."""
+def group_copies(fingerprints: Sequence[str], altered: Sequence[str] = ()) -> list[int]:
+    """A number for each image, which its copies share, and those of its `altered` form."""
     from scipy.cluster.hierarchy import DisjointSet
 
     known, groups = Fingerprints(fingerprints), DisjointSet(range(len(fingerprints)))
-    for position, fingerprint in enumerate(fingerprints):
+    for position, fingerprint in (*enumerate(fingerprints), *enumerate(altered)):
         for copy in known.copies_of(fingerprint).tolist():
             groups.merge(position, copy)
     return [groups[position] for position in range(len(fingerprints))]

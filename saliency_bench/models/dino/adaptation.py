@@ -1,7 +1,7 @@
 """Adapting `dino-ensemble` to an experiment: new numbers and a new centre bias, the same heads."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.special import stdtrit
@@ -22,11 +22,12 @@ _CONFIDENCE = 0.95
 
 
 def adapt(start: DinoEnsemble, examples: Sequence[Example], runtime: Runtime) -> dict[str, Array]:
-    """The numbers change only if that clearly helps on images that they were not fitted to."""
-    names = list(dict.fromkeys(example.dataset for example in examples))
-    members = [[i for i, one in enumerate(examples) if one.dataset == name] for name in names]
-    if min(map(len, members)) < 2:
-        raise BenchError("adapting needs two images or more of each dataset")
+    """The numbers change only if that clearly helps on images that they were not fitted to.
+
+    Several datasets share one viewing, since a new image does not say which it belongs to.
+    """
+    if (count := len(examples)) < 2:
+        raise BenchError("adapting needs two images or more")
     ensemble = Ensemble(start, runtime)
     usual = ensemble.arrays["numbers"][-1].mean(axis=0, dtype=np.float64)
 
@@ -45,29 +46,47 @@ def adapt(start: DinoEnsemble, examples: Sequence[Example], runtime: Runtime) ->
     def fitted(chosen: Sequence[int]) -> Viewing:
         return fit_viewing(usual, [images[i] for i in chosen], [found[i]["target"] for i in chosen])
 
-    def gains(check: tuple[list[int], int]) -> list[float]:
-        own, first = check
-        viewing = fitted([i for place, i in enumerate(own) if place % _CHECKS != first])
-        return [
-            log_likelihood(viewing.density(images[i]), found[i]["target"])
+    def gains(first: int) -> dict[int, float]:
+        viewing = fitted([i for i in range(count) if i % _CHECKS != first])
+        return {
+            i: log_likelihood(viewing.density(images[i]), found[i]["target"])
             - float(found[i]["before"])
-            for i in own[first::_CHECKS]
-        ]
+            for i in range(first, count, _CHECKS)
+        }
 
-    checks = [(own, first) for own in members for first in range(min(_CHECKS, len(own)))]
-    bits = np.concatenate(list(runtime.map(gains, checks, "Adapting"))) / math.log(2)
-    error = bits.std(ddof=1) / math.sqrt(len(bits))
-    helps = bits.mean() > stdtrit(len(bits) - 1, _CONFIDENCE) * error
-    notice(
-        f"On held-out images, adapting gains {bits.mean():.3f} bits (standard error {error:.3f})"
-        + ("." if helps else ", which is too unsure: the model keeps the numbers that it had.")
-    )
+    bits = np.empty(count)
+    for some in runtime.map(gains, range(min(_CHECKS, count)), "Adapting"):
+        bits[list(some)] = np.divide(list(some.values()), math.log(2))
+    datasets = np.array([example.dataset for example in examples])
+    names = list(dict.fromkeys(datasets.tolist()))
+    helps = _clearly_helps({name: bits[datasets == name] for name in names})
     # The new images come first in the record, and have no place.
     places = {
-        name: np.r_[np.full(len(examples), -1), ensemble.arrays[name]]
+        name: np.r_[np.full(count, -1), ensemble.arrays[name]]
         for name in ("folds", "groups", "datasets")
     }
     if not helps:
         return {**ensemble.arrays, **places}
     places["groups"][:] = places["datasets"][:] = -1
-    return {**ensemble.arrays, **places, **viewing_table([[fitted(own) for own in members]], names)}
+    table = viewing_table([[fitted(range(count))]], [" + ".join(names)])
+    return {**ensemble.arrays, **places, **table}
+
+
+def _clearly_helps(gains: Mapping[str, Array]) -> bool:
+    """From each dataset's gains in bits; it also tells the user."""
+    bits = np.concatenate(list(gains.values()))
+    error = bits.std(ddof=1) / math.sqrt(len(bits))
+    found = (
+        f"On held-out images, adapting gains {bits.mean():.3f} bits (standard error {error:.3f})"
+    )
+    if bits.mean() <= stdtrit(len(bits) - 1, _CONFIDENCE) * error:
+        notice(f"{found}, which is too unsure: the model keeps the numbers that it had.")
+        return False
+    if losing := [name for name, own in gains.items() if own.mean() < 0]:
+        notice(
+            f"{found}, but loses on {', '.join(losing)}: the model keeps the numbers that it had. "
+            "Adapt it to each dataset apart."
+        )
+        return False
+    notice(f"{found}.")
+    return True

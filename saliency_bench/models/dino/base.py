@@ -37,6 +37,11 @@ class HeadsOnFeatures(TrainableModel):
         """The first is the finest."""
         raise NotImplementedError
 
+    @property
+    def mirror_views(self) -> tuple[View, ...]:
+        """If there are any, the heads learn from each image's mirror image every other time."""
+        return ()
+
     def render(self, response: Array, shape: Shape) -> Array:
         """The response is a coarse log density, which interpolates more smoothly than it would."""
         logs = resize(response - response.max(), shape)

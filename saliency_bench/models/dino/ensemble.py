@@ -15,6 +15,8 @@ from saliency_bench.models.pins import CLIP_BASE, DINOV2_SMALL
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import SHIPPED, Example, Fitted
 
+_MIRROR_SCALE = 0.8
+
 
 class DinoEnsemble(HeadsOnFeatures):
     """The best general model (shipped: OSIE, MIT1003 and EyeCrowd, cross-validated)."""
@@ -37,21 +39,26 @@ class DinoEnsemble(HeadsOnFeatures):
     """The training dataset whose viewers to assume. By default an image's own, or all alike."""
     start: Literal["scratch", "shipped"] | Path = Field("shipped", union_mode="left_to_right")
     """`fit` trains new heads from scratch, or adapts the shipped ones or a fitted folder's."""
-    patches: int = Field(972, ge=4, le=10_000)
-    clip_patches: int = Field(252, ge=4, le=10_000)
+    patches: int = Field(1200, ge=4, le=10_000)
+    clip_patches: int = Field(192, ge=4, le=10_000)
     folds: int = Field(5, ge=2, le=20)
-    heads: int = Field(2, ge=1, le=16)
+    heads: int = Field(4, ge=1, le=16)
     """For each fold."""
     width: int = Field(48, ge=4, le=1024)
-    epochs: int = Field(8, ge=1)
+    epochs: int = Field(10, ge=1)
     learning_rate: float = Field(3e-3, gt=0)
     seed: int = Field(0, ge=0, lt=2**31)
 
     @property
     def views(self) -> tuple[View, ...]:
-        return View(DINOV2_SMALL, self.patches, 14, True), View(
-            CLIP_BASE, self.clip_patches, 16, True
-        )
+        dino = View(DINOV2_SMALL, self.patches, 14, windowed=True)
+        return dino, View(CLIP_BASE, self.clip_patches, 16, windowed=True)
+
+    @property
+    def mirror_views(self) -> tuple[View, ...]:
+        """DINOv2's is smaller too, so that the heads meet each object at two scales."""
+        dino, clip = self.views
+        return dino._replace(patches=round(self.patches * _MIRROR_SCALE**2)), clip
 
     def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
         if self.like:
@@ -73,7 +80,8 @@ class DinoEnsemble(HeadsOnFeatures):
             if key not in self.free_parameters and stored.get(key, value) != value:
                 raise BenchError(
                     f"Adapting keeps the heads, which were fitted with {key} = {stored[key]}, not "
-                    f"{value}. To train new ones, add --set start=scratch."
+                    f"{value}. To adapt a fitted folder, pass it as --model too; to train new "
+                    "heads, add --set start=scratch."
                 )
         return self.changed(weights=folder)
 

@@ -14,14 +14,15 @@ import torch
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
-from saliency_bench.imaging.fingerprint import ImageIdentity, group_copies
+from saliency_bench.imaging.fingerprint import group_copies
 from saliency_bench.imaging.partition import assign_folds
 from saliency_bench.models.device import on_device_thread
 from saliency_bench.models.dino.ensemble import DinoEnsemble
-from saliency_bench.models.dino.ensemble_use import viewing_table
+from saliency_bench.models.dino.ensemble_use import both_ways, viewing_table
 from saliency_bench.models.dino.head import BlurredHead, new_heads
 from saliency_bench.models.dino.targets import PRIOR_GRID, prior_part
-from saliency_bench.models.dino.training import Share, TrainingImages, train
+from saliency_bench.models.dino.training import Share, train
+from saliency_bench.models.dino.training_images import TrainingImages
 from saliency_bench.models.dino.viewing import (
     USUAL,
     Seen,
@@ -98,10 +99,8 @@ def fit_ensemble(
 
 def _deal(examples: Sequence[Example], count: int, runtime: Runtime) -> Array:
     """Each dataset is spread evenly, and copies stay together."""
-    fingerprints = runtime.map(
-        lambda example: ImageIdentity.of(example.picture()).fingerprint, examples, "Finding copies"
-    )
-    copies = group_copies(list(fingerprints))
+    pairs = list(runtime.map(lambda one: both_ways(one.picture()), examples, "Finding copies"))
+    copies = group_copies(*([pair[side].fingerprint for pair in pairs] for side in (0, 1)))
     if len(set(copies)) < count:
         raise BenchError(f"training from scratch needs {count} different images or more")
     stimuli = [

@@ -23,6 +23,11 @@ _VAGUE_SHARE = 0.2
 """An unknown experiment may follow the heads less than any known one did."""
 
 
+def both_ways(picture: Picture) -> tuple[ImageIdentity, ImageIdentity]:
+    """The heads learn from mirror images too, so one counts as a copy."""
+    return ImageIdentity.of(picture), ImageIdentity.of(Picture(picture.pixels[:, ::-1]))
+
+
 def viewing_table(rows: Sequence[Sequence[Viewing]], names: Sequence[str]) -> dict[str, Array]:
     def each(field: str, dtype: type) -> Array:
         return np.array([[getattr(viewing, field) for viewing in row] for row in rows], dtype)
@@ -51,7 +56,7 @@ class Ensemble:
 
     def predict(self, picture: Picture) -> tuple[Array, Seen]:
         """Its coarse density, and what the heads that have not learned from it see in it."""
-        copies = self._training.copies_of(ImageIdentity.of(picture))
+        copies = [c for one in both_ways(picture) for c in self._training.copies_of(one)]
         fold, group, dataset = (self._place(copies, n) for n in ("folds", "groups", "datasets"))
         by_fold = self._cache.remember(
             (self._key, picture.content_hash), lambda: self._logits(picture.pixels)[0]

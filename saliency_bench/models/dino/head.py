@@ -1,6 +1,7 @@
 """The small network that is trained on the features."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import nn
@@ -44,15 +45,12 @@ class Head(nn.Module):
         self, features: Sequence[torch.Tensor], noise: torch.Generator | None = None
     ) -> torch.Tensor:
         """What the image alone says. Features are batch x rows x columns x channels."""
-        finest, *coarser = (
-            _dropout(one, (len(one), 1, 1, one.shape[3]), _FEATURE_DROPOUT, noise)
-            for one in features
-        )
+        finest, *coarser = features
         reduced = finest.dtype == torch.bfloat16
         with torch.autocast(finest.device.type, torch.bfloat16, enabled=reduced):
-            hidden = self.project(finest)
+            hidden = _projected(self.project, finest, noise)
             for project, one in zip(self.project_coarser, coarser, strict=True):
-                planes = project(one).permute(0, 3, 1, 2)
+                planes = _projected(project, one, noise).permute(0, 3, 1, 2)
                 planes = functional.interpolate(planes, finest.shape[1:3], mode="bilinear")
                 hidden = hidden + planes.permute(0, 2, 3, 1)
             hidden = functional.gelu(hidden)
@@ -68,10 +66,15 @@ class Head(nn.Module):
         log_prior: torch.Tensor,
         dataset: int = 0,
         noise: torch.Generator | None = None,
+        *,
+        mirrored: bool = False,
     ) -> torch.Tensor:
-        """`noise` turns dropout on."""
-        prior = self.prior_gain[dataset] * log_prior
-        content = self._content(self.logits(features, noise), prior, dataset)
+        """`noise` turns dropout on. `mirrored` features are of mirror images, at any scale."""
+        logits = self.logits(features, noise)
+        if mirrored:
+            turned = logits.flip(-1)[:, None]
+            logits = functional.interpolate(turned, log_prior.shape, mode="bilinear")[:, 0]
+        content = self._content(logits, self.prior_gain[dataset] * log_prior, dataset)
         share, *widths = 10 * self.blob[dataset]
         y, x = (
             ((torch.arange(side, device=content.device) + 0.5) / side - 0.5) / width.exp()
@@ -103,6 +106,14 @@ class BlurredHead(Head):
         )
         density = _normalised(gain * logits + prior).clamp_min(_NEGLIGIBLE).exp()
         return torch.log(down @ density @ across.T)
+
+
+def _projected(layer: Any, features: torch.Tensor, noise: torch.Generator | None) -> torch.Tensor:
+    """Each image loses some channels. Dropping them from the weights is far less work."""
+    count, rows, columns, channels = features.shape
+    weights = _dropout(layer.weight, (count, 1, channels), _FEATURE_DROPOUT, noise)
+    projected: torch.Tensor = features.flatten(1, 2) @ weights.mT + layer.bias
+    return projected.view(count, rows, columns, -1)
 
 
 def _dropout(

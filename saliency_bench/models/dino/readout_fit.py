@@ -9,7 +9,8 @@ import numpy as np
 from saliency_bench.core.arrays import Array
 from saliency_bench.models.dino.head import Head, new_heads, restore_heads
 from saliency_bench.models.dino.targets import PRIOR_GRID, log_prior, prior_part
-from saliency_bench.models.dino.training import Share, TrainingImages, train
+from saliency_bench.models.dino.training import Share, train
+from saliency_bench.models.dino.training_images import TrainingImages
 from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 

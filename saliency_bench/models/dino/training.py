@@ -1,87 +1,23 @@
 """Fitting heads by maximum likelihood."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import safetensors.numpy
 import torch
 from torch import nn
 
 from saliency_bench.core.arrays import Array
-from saliency_bench.core.errors import BenchError
 from saliency_bench.core.progress import notice
-from saliency_bench.models.checkpoint import Arrays
-from saliency_bench.models.device import DeviceNetwork, on_device_thread
-from saliency_bench.models.dino.base import HeadsOnFeatures
-from saliency_bench.models.dino.features import Standardiser
+from saliency_bench.models.device import on_device_thread
 from saliency_bench.models.dino.head import Head, prior_on
-from saliency_bench.models.dino.targets import target
+from saliency_bench.models.dino.training_images import TrainingImages
 from saliency_bench.models.runtime import Runtime
-from saliency_bench.models.trainable import Example
 
-_BATCH, _SAMPLED = 8, 200
-_BYTES_KEPT_ON_A_GPU = 2_500_000_000
+_BATCH = 8
 _WEIGHT_DECAY = 0.05
-_EXTRACTING = "Extracting features"
-
-
-class TrainingImages:
-    """Their features stay on disk, so that memory does not grow with the dataset."""
-
-    def __init__(
-        self, model: HeadsOnFeatures, examples: Sequence[Example], runtime: Runtime
-    ) -> None:
-        extract = DeviceNetwork(f"{__package__}.features:Features", runtime, model.views)
-        key = ("dino", model.views, model.backbone_hashes(), runtime.device, runtime.precision)
-
-        def prepare(example: Example) -> Arrays:
-            picture = example.picture()
-            packed = runtime.cache.remember(
-                (key, picture.content_hash),
-                lambda: safetensors.numpy.save(
-                    {str(view): one for view, one in enumerate(extract(picture.pixels))}
-                ),
-            )
-            features = safetensors.numpy.load(packed)
-            rows, columns = (model.upscale * side for side in features["0"].shape[:2])
-            return features | {"target": target(example, (rows, columns), model.target_spread)}
-
-        self._checkpoint, self._device = runtime.checkpoint(), runtime.device
-        self._views, self._room = len(model.views), _BYTES_KEPT_ON_A_GPU
-        self._on_device: dict[int, list[torch.Tensor]] = {}
-        self.targets: list[Array] = []
-        self.shapes: list[tuple[tuple[int, ...], ...]] = []
-        for arrays in runtime.map_resumably(prepare, examples, _EXTRACTING):
-            self.targets.append(arrays["target"])
-            self.shapes.append(tuple(arrays[str(view)].shape for view in range(self._views)))
-        self.channels = [shape[-1] for shape in self.shapes[0]]
-        self._standardise: Callable[[list[torch.Tensor]], list[torch.Tensor]] = list
-
-    def standardise(self) -> dict[str, Array]:
-        """From now on. Returns what a `Standardiser` needs to do the same."""
-        sample = range(0, len(self.targets), math.ceil(len(self.targets) / _SAMPLED))
-        arrays = Standardiser.measure(map(self._read, sample))
-        self._standardise = Standardiser(arrays, self._device)
-        return arrays
-
-    def features(self, indices: Sequence[int], dtype: torch.dtype) -> list[torch.Tensor]:
-        """For each view, a batch of some images of one shape."""
-        views = [torch.stack(each) for each in zip(*map(self._read, indices), strict=True)]
-        return [view.to(dtype) for view in self._standardise(views)]
-
-    def _read(self, index: int) -> list[torch.Tensor]:
-        if index in self._on_device:
-            return self._on_device[index]
-        if (arrays := self._checkpoint.load((_EXTRACTING, index))) is None:
-            raise BenchError("its features were deleted meanwhile, perhaps by bench cache clear")
-        views = [torch.from_numpy(arrays[str(v)]).to(self._device) for v in range(self._views)]
-        if self._device != "cpu" and self._room > 0:
-            self._on_device[index] = views
-            self._room -= sum(view.nbytes for view in views)
-        return views
 
 
 @dataclass(frozen=True)
@@ -165,15 +101,23 @@ class _HeadTrainer:
         targets = np.stack([self._images.targets[index] for index in group])
         dataset = self._share.datasets[group[0]]
         log_prior = prior_on(targets[0].shape, self._share.log_priors[dataset], self._device)
-        features = self._images.features(group, self._dtype)
-        logs: torch.Tensor = self._head(features, log_prior, dataset, self._noise)
+        mirror = self._is_mirrored(group[0])
+        features = self._images.features(group, self._dtype, mirrored=mirror)
+        logs: torch.Tensor = self._head(features, log_prior, dataset, self._noise, mirrored=mirror)
         return (logs * torch.from_numpy(targets).to(self._device)).sum()
+
+    def _is_mirrored(self, index: int) -> bool:
+        return self._images.has_mirrored and (index + self.epochs_done) % 2 == 1
 
     def _groups(self, batch: list[int]) -> list[list[int]]:
         """A GPU takes all images of one shape at once; on a CPU, one at a time fits its cache."""
         groups: dict[object, list[int]] = {}
         for index in batch:
-            alike = self._images.shapes[index], self._share.datasets[index]
+            alike = (
+                self._images.shapes[index],
+                self._share.datasets[index],
+                self._is_mirrored(index),
+            )
             groups.setdefault(index if self._device == "cpu" else alike, []).append(index)
         return list(groups.values())
 
