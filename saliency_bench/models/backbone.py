@@ -34,6 +34,8 @@ class Backbone:
             self._network.features.to(memory_format=torch.channels_last)
         if self._is_transformer and name in PINS and (device, precision) == ("cpu", "float32"):
             self._network.blocks = torch.nn.Sequential(*map(OnnxBlock, self._network.blocks))
+            for weight in self._network.parameters():
+                weight.data = weight.clone()  # Or these few would keep their whole file in memory.
 
     def features(self, images: torch.Tensor, size: Shape, *, before_pool: bool) -> torch.Tensor:
         """The last feature map; for VGG, optionally without its last pooling."""
