@@ -136,7 +136,7 @@ def test_logarithms_of_two_bases_are_refused(study):
         ("score study-maps --kind log-density", "whole numbers"),
         ("score study-maps --stretch --unpad", "pass one"),
         ("run -m gaussian --kind density", "declare"),
-        ("fit -m center-bias -d demo --out o", "takes one --dataset"),
+        ("tune -m gaussian -d demo", "takes one --dataset"),
         ("fit -m center-bias -m aim --out o", "takes one --model"),
     ],
 )
