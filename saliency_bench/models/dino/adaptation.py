@@ -46,17 +46,17 @@ def adapt(start: DinoEnsemble, examples: Sequence[Example], runtime: Runtime) ->
     def fitted(chosen: Sequence[int]) -> Viewing:
         return fit_viewing(usual, [images[i] for i in chosen], [found[i]["target"] for i in chosen])
 
-    def gains(first: int) -> dict[int, float]:
+    def gains(first: int) -> list[float]:
         viewing = fitted([i for i in range(count) if i % _CHECKS != first])
-        return {
-            i: log_likelihood(viewing.density(images[i]), found[i]["target"])
+        return [
+            log_likelihood(viewing.density(images[i]), found[i]["target"])
             - float(found[i]["before"])
             for i in range(first, count, _CHECKS)
-        }
+        ]
 
     bits = np.empty(count)
-    for some in runtime.map(gains, range(min(_CHECKS, count)), "Adapting"):
-        bits[list(some)] = np.divide(list(some.values()), math.log(2))
+    for first, nats in enumerate(runtime.map(gains, range(min(_CHECKS, count)), "Adapting")):
+        bits[first::_CHECKS] = np.divide(nats, math.log(2))
     datasets = np.array([example.dataset for example in examples])
     names = list(dict.fromkeys(datasets.tolist()))
     helps = _clearly_helps({name: bits[datasets == name] for name in names})
