@@ -14,7 +14,7 @@ WITH_FREE_NETWORKS = """
 import json, resource, sys, time, torch
 import saliency_bench as sb
 from saliency_bench.core.startup import prepare_process
-from saliency_bench.models import runtime
+from saliency_bench.execution import runtime
 from saliency_bench.models.dino import networks
 from saliency_bench.models.iseel import torch_steps
 

@@ -11,12 +11,12 @@ from typing import Any, overload
 from saliency_bench.core.errors import BenchError, abridged, refuse
 from saliency_bench.core.outputs import check_writable
 from saliency_bench.datasets.choice import FixationChoice, Span
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.fitting.folds import FoldPredictor
 from saliency_bench.fitting.overlap import guard_overlap
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.protocol import get_protocol
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import TrainableModel
 from saliency_bench.prediction.files import FilePredictor
 from saliency_bench.prediction.model import ModelPredictor

@@ -15,10 +15,10 @@ from saliency_bench.core.outputs import check_writable, spare_inputs
 from saliency_bench.datasets.choice import FixationChoice, Span
 from saliency_bench.datasets.own_data.image_names import ImageFinder
 from saliency_bench.evaluation import predictors_for
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging import write
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.metrics.protocol import get_protocol
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.predictor import Predictor, executor_for
 from saliency_bench.prediction.reading import Kind, Reading
 from saliency_bench.registry.datasets import DatasetLike, with_split

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError, abridged
 from saliency_bench.datasets.choice import FixationChoice, Span
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.write import MapFormat, OverlayStyle
 from saliency_bench.metrics.protocol import get_protocol
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.files import FilePredictor
 from saliency_bench.prediction.model import ModelPredictor
 from saliency_bench.prediction.predictor import Predictor

@@ -5,8 +5,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from saliency_bench import downloads
 from saliency_bench.cli import main
+from saliency_bench.core import downloads
 from tests.support import make_study
 
 

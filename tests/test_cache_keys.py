@@ -12,8 +12,7 @@ import numpy as np
 import pytest
 
 import saliency_bench as sb
-from saliency_bench import cache
-from saliency_bench.core import release
+from saliency_bench.core import cache, release
 from tests.support import BENCH, ROOT, make_study, save_image
 
 

@@ -10,14 +10,15 @@ import pytest
 import torch
 
 import saliency_bench as sb
-from saliency_bench import execution
+from saliency_bench.execution import executor as execution
+from saliency_bench.execution import runtime
+from saliency_bench.execution.device import DeviceNetwork
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
-from saliency_bench.models import pins, runtime
+from saliency_bench.models import pins
 from saliency_bench.models.backbone import Backbone
-from saliency_bench.models.device import DeviceNetwork
 from saliency_bench.models.iseel import Iseel, int8
 from saliency_bench.models.iseel.features import FeatureTransform
-from saliency_bench.models.runtime import Runtime
 from tests.support import SMALL_ENSEMBLE, make_study, needs_weights, shared
 
 CALLS = []

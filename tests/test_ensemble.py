@@ -13,12 +13,12 @@ from PIL import Image
 from scipy import ndimage
 
 import saliency_bench as sb
+from saliency_bench.execution.checkpoint import Checkpoint
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
-from saliency_bench.models.checkpoint import Checkpoint
 from saliency_bench.models.dino import features, head, viewing, windows
 from saliency_bench.models.dino.base import View
 from saliency_bench.models.pins import CLIP_BASE, DINOV2_SMALL
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import SHIPPED, Fitted
 from tests.support import SMALL_ENSEMBLE, blob, make_study, needs_weights, shared
 

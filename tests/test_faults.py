@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import saliency_bench as sb
-from saliency_bench.execution import Executor
+from saliency_bench.execution.executor import Executor
 from tests import layouts
 from tests.support import BENCH, make_study, start_until, write_files, write_plugin, zipped
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import saliency_bench as sb
-from saliency_bench.models.checkpoint import Checkpoint, until_finished
+from saliency_bench.execution.checkpoint import Checkpoint, until_finished
 from saliency_bench.models.edn.architecture import stored_networks
 from saliency_bench.models.pins import DINOV2_SMALL, VGG16
 from saliency_bench.models.trainable import Fitted

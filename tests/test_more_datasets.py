@@ -12,8 +12,8 @@ import pytest
 from scipy.io import loadmat
 
 import saliency_bench as sb
+from saliency_bench.core.downloads import Download
 from saliency_bench.datasets import base, coco_freeview, eyecrowd, salicon
-from saliency_bench.downloads import Download
 from tests import layouts
 from tests.support import encoded, write_files, zipped
 

@@ -14,8 +14,8 @@ from PIL import Image
 from scipy import ndimage
 
 import saliency_bench as sb
-from saliency_bench import execution
-from saliency_bench.cache import Cache
+from saliency_bench.core.cache import Cache
+from saliency_bench.execution import executor as execution
 from saliency_bench.imaging.partition import assign_folds
 from tests.support import BENCH, blob, make_study, read_rows, save_image, write_plugin
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, shape_of, size_text
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_name
 from saliency_bench.core.files import digest, file_digest, stamps
 from saliency_bench.core.fixations import Fixations, places_in_runs

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from saliency_bench.core.downloads import Download
 from saliency_bench.datasets.base import Dataset, read_stimuli
 from saliency_bench.datasets.copies import count_notes, find_part, require_files
 from saliency_bench.datasets.points import read_point_files
 from saliency_bench.datasets.source import DatasetSource
-from saliency_bench.downloads import Download
 from saliency_bench.imaging.picture import Stimulus
 
 # "Satelite" is the archive's own spelling.

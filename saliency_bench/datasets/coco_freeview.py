@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from saliency_bench.core.downloads import Download
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets.base import Dataset, read_stimuli
 from saliency_bench.datasets.copies import count_notes, find_part, fixation_figures, require_files
 from saliency_bench.datasets.source import DatasetSource
-from saliency_bench.downloads import Download
 from saliency_bench.imaging.read import naming
 
 _URL = "http://vision.cs.stonybrook.edu/~cvlab_download"

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from saliency_bench.core import settings
+from saliency_bench.core.downloads import Download, download
 from saliency_bench.core.errors import BenchError, abridged
 from saliency_bench.core.files import natural_order
 from saliency_bench.datasets.base import Dataset, read_stimuli
@@ -12,7 +13,6 @@ from saliency_bench.datasets.copies import count_notes, find_part, fixation_figu
 from saliency_bench.datasets.osie_layout import read_trials
 from saliency_bench.datasets.points import read_point_files
 from saliency_bench.datasets.source import DatasetSource
-from saliency_bench.downloads import Download, download
 from saliency_bench.imaging.picture import Stimulus
 
 _MIT1003_URL = "https://people.csail.mit.edu/tjudd/WherePeopleLook"

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from saliency_bench.core.arrays import Shape
+from saliency_bench.core.downloads import Download
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets.base import Dataset, read_stimuli
 from saliency_bench.datasets.copies import count_notes, find_part, fixation_figures, require_files
 from saliency_bench.datasets.source import DatasetSource
-from saliency_bench.downloads import Download
 from saliency_bench.imaging.read import naming
 
 _SCREEN, _TRACKER_RANGE = np.array([1024, 768]), np.array([260, 280])

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from saliency_bench.core.arrays import size_text
+from saliency_bench.core.downloads import Download
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.fixations import Fixations, places_in_runs
 from saliency_bench.datasets.base import read_stimuli
 from saliency_bench.datasets.copies import find_part, require_files
-from saliency_bench.downloads import Download
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import naming
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from saliency_bench.cache import Cache
 from saliency_bench.core import settings
 from saliency_bench.core.arrays import Array, Shape, shape_of, size_text
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import file_digest
 from saliency_bench.core.fixations import Fixations, places_in_runs
 from saliency_bench.datasets.base import Dataset, checked
-from saliency_bench.execution import Executor
+from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import JPEG_SUFFIXES, decode_map, naming, read_mat

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from saliency_bench.cache import Cache
 from saliency_bench.core import settings
 from saliency_bench.core.arrays import Array
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import stamps
 from saliency_bench.core.fixations import Fixations, places_in_runs
@@ -18,7 +18,7 @@ from saliency_bench.datasets.base import Dataset, read_stimuli
 from saliency_bench.datasets.copies import count_notes, fixation_figures, require_files
 from saliency_bench.datasets.points import fitted_sigma, read_gaze
 from saliency_bench.datasets.source import DatasetSource
-from saliency_bench.execution import Executor
+from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.read import naming
 
 _IMAGES = {"train": 10_000, "val": 5_000}

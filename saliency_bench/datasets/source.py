@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from saliency_bench.core.downloads import Download, download, unpack
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import files_under
 from saliency_bench.core.progress import notice, progress
 from saliency_bench.datasets.base import Dataset
 from saliency_bench.datasets.copies import find_part
-from saliency_bench.downloads import Download, download, unpack
 
 
 @dataclass(frozen=True)

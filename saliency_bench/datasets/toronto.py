@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, as_plane
+from saliency_bench.core.cache import Cache
+from saliency_bench.core.downloads import Download
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import file_digest
 from saliency_bench.datasets.base import Dataset, MissingDensities, read_stimuli
 from saliency_bench.datasets.copies import count_notes, find_part, require_files
 from saliency_bench.datasets.points import fitted_sigma, pack, points_from_matrix, unpack
 from saliency_bench.datasets.source import DatasetSource
-from saliency_bench.downloads import Download
 from saliency_bench.imaging.read import naming, read_mat
 
 _DENSITY_FOLDER = "Density Maps produced from raw experimental eye tracking data"

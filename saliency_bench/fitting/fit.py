@@ -12,10 +12,10 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.core.outputs import check_writable, spare_inputs
 from saliency_bench.core.progress import notice
 from saliency_bench.datasets.choice import FixationChoice, Span
+from saliency_bench.execution.checkpoint import until_finished
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.fitting.training_set import TrainingSet, gather
 from saliency_bench.metrics.protocol import MIT
-from saliency_bench.models.checkpoint import until_finished
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import RECORD_NAME, Fitted, TrainableModel, packed
 from saliency_bench.registry.datasets import DatasetLike, with_split
 from saliency_bench.registry.models import resolve_model

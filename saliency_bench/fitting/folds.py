@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.fitting.fit import fitted_on
 from saliency_bench.fitting.overlap import identify
 from saliency_bench.fitting.training_set import TrainingSet
 from saliency_bench.imaging.fingerprint import group_copies
 from saliency_bench.imaging.partition import assign_folds
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.model import ModelPredictor
 from saliency_bench.prediction.predictor import Predictor
 from saliency_bench.prediction.reading import Prediction, Reading

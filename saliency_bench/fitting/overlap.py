@@ -7,9 +7,9 @@ from pathlib import Path
 from saliency_bench.core import settings
 from saliency_bench.core.errors import BenchError, abridged
 from saliency_bench.datasets.base import Dataset
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.fingerprint import ImageIdentity
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.training import Training, shipped_images
 from saliency_bench.prediction.model import ModelPredictor
 from saliency_bench.registry import plugins

@@ -7,10 +7,10 @@ from functools import partial
 
 from saliency_bench.core.errors import BenchError, refuse
 from saliency_bench.core.files import digest
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.fitting.overlap import identify
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.protocol import MIT
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 from saliency_bench.models.training import Training
 from saliency_bench.scoring.truth import DatasetTruth

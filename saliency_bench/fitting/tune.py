@@ -15,6 +15,7 @@ from saliency_bench.core.files import digest, write_atomically
 from saliency_bench.core.outputs import check_writable, spare_inputs, spare_users_files
 from saliency_bench.core.progress import notice
 from saliency_bench.datasets.choice import FixationChoice, Span
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.fitting.fit import check_fit_folder, fitted_on, write_fit
 from saliency_bench.fitting.folds import copy_groups
 from saliency_bench.fitting.training_set import TrainingSet
@@ -23,7 +24,6 @@ from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.protocol import get_protocol
 from saliency_bench.models.base import Stage
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import TrainableModel
 from saliency_bench.prediction.model import ModelPredictor
 from saliency_bench.prediction.reading import Kind, Reading

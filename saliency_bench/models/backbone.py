@@ -11,10 +11,10 @@ from timm.models.vision_transformer import VisionTransformer, checkpoint_filter_
 
 from saliency_bench.core.arrays import Shape
 from saliency_bench.core.errors import BenchError
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.resize import Kernel, resize_matrix, resize_rgb
 from saliency_bench.models.onnx_block import OnnxBlock
 from saliency_bench.models.pins import PINS, weight_file
-from saliency_bench.models.runtime import Runtime
 
 
 class Backbone:

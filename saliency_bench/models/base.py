@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.errors import refuse, unknown_name
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.training import Training
 
 if TYPE_CHECKING:

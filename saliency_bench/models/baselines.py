@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
 from saliency_bench.models.base import Model, Responder, Stage
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example, TrainableModel
 
 _GRID = (32, 32)

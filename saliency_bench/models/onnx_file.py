@@ -11,9 +11,9 @@ from pydantic import Field
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.core.files import file_digest
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.resize import resize_rgb
 from saliency_bench.models.base import Model
-from saliency_bench.models.runtime import Runtime
 
 _Rgb = tuple[float, float, float]
 

@@ -10,10 +10,10 @@ from pydantic import Field
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, unknown_name
+from saliency_bench.execution.device import check_device
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.planes import rgb_planes
 from saliency_bench.models.base import Model
-from saliency_bench.models.device import check_device
-from saliency_bench.models.runtime import Runtime
 
 _DECLARATIONS = ("output", "trained_on")
 

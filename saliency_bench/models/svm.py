@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from saliency_bench.core.arrays import Array, shape_of
+from saliency_bench.execution.checkpoint import Arrays
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
 from saliency_bench.models.base import Responder
-from saliency_bench.models.checkpoint import Arrays
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 
 _SAMPLES_PER_CLASS = 10

@@ -18,9 +18,9 @@ from saliency_bench.core.files import file_digest, read_versioned_json
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.core.outputs import draft_of, move_in, sole_writer
 from saliency_bench.core.validation import validated
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.models.base import Model
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.training import Training
 
 FORMAT_VERSION = 1

@@ -8,7 +8,7 @@ from typing import Literal
 
 from saliency_bench.core.errors import unknown_name
 from saliency_bench.core.outputs import ListedOutput
-from saliency_bench.models.runtime import Runtime
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.papers import edn_poster, iseel_paper
 from saliency_bench.papers.setting import Setting
 from saliency_bench.report.page import Section, write_page

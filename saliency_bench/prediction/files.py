@@ -10,9 +10,9 @@ from saliency_bench.core.errors import BenchError, abridged, refuse
 from saliency_bench.core.files import digest
 from saliency_bench.datasets.base import Dataset
 from saliency_bench.datasets.matching import match_files
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.read import MAP_SUFFIXES, decode_map, map_shape, naming
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.map_files import open_maps
 from saliency_bench.prediction.predictor import Predictor
 from saliency_bench.prediction.reading import Prediction, Reading, make_prediction

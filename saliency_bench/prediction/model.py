@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, as_plane, to_numpy
 from saliency_bench.core.blame import blamed
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import without_paths
+from saliency_bench.execution.device import on_device_thread
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.models.device import on_device_thread
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.predictor import Predictor
 from saliency_bench.prediction.reading import Prediction, Reading, make_prediction
 from saliency_bench.registry.models import resolve_model

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Literal
 
 from saliency_bench.core.errors import BenchError, abridged
-from saliency_bench.execution import Executor
+from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.prediction.reading import Kind, Prediction
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.datasets.choice import FixationChoice
 from saliency_bench.datasets.regions import region_mask

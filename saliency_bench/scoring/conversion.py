@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, shape_of
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import digest
-from saliency_bench.execution import Executor
+from saliency_bench.execution.executor import Executor
 from saliency_bench.execution.threads import one_core_per_call
 from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.partition import assign_folds

@@ -10,10 +10,10 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from saliency_bench.cache import Cache
+from saliency_bench.core.cache import Cache
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.execution.threads import one_core_per_call
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.model import ModelPredictor
 from saliency_bench.scoring.gallery import evenly_spaced
 

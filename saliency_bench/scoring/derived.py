@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, Shape, shape_of
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.progress import notice
-from saliency_bench.execution import Executor
+from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.best_maps import best_for_sim, expected_density
 from saliency_bench.metrics.catalogue import Derived, Metric

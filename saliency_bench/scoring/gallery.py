@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, shape_of
-from saliency_bench.execution import Executor
+from saliency_bench.core.cache import Cache
+from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.planes import unit

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
-from saliency_bench.execution import Executor
+from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.planes import unit
 from saliency_bench.metrics.prepared import PreparedMap

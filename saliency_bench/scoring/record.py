@@ -7,8 +7,8 @@ from functools import partial
 from statistics import fmean
 from typing import Any, cast
 
-from saliency_bench.cache import Cache
 from saliency_bench.core import __version__
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import abridged
 from saliency_bench.core.files import digest
 from saliency_bench.core.release import library_versions

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.progress import notice
-from saliency_bench.execution import Executor
+from saliency_bench.execution.executor import Executor
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.catalogue import Metric
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.predictor import Predictor, executor_for
 from saliency_bench.results import Result
 from saliency_bench.results.text import csv_text

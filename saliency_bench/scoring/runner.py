@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.blame import CodeFailure
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError, abridged
 from saliency_bench.core.files import digest
-from saliency_bench.execution import Executor
+from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, ImageTruth
 from saliency_bench.metrics.prepared import PreparedMap

@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeVar
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets.base import Dataset

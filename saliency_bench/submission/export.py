@@ -9,8 +9,8 @@ from typing import Any
 
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.outputs import check_writable, draft_of, spare_inputs
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.write import MapFormat
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.files import FilePredictor
 from saliency_bench.prediction.map_files import ZipFiles
 from saliency_bench.prediction.model import ModelPredictor

@@ -11,7 +11,8 @@ from saliency_bench.core.arrays import as_plane, shape_of, size_text
 from saliency_bench.core.errors import BenchError, refuse
 from saliency_bench.core.progress import notice
 from saliency_bench.datasets.base import Dataset
-from saliency_bench.execution import Executor
+from saliency_bench.execution.executor import Executor
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import (
     IMAGE_SUFFIXES,
@@ -20,7 +21,6 @@ from saliency_bench.imaging.read import (
     exif_orientation,
     naming,
 )
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.prediction.map_files import MapFiles, open_maps
 from saliency_bench.prediction.reading import Kind, Reading, log_sum_exp, make_prediction
 from saliency_bench.registry.datasets import DatasetLike, load_dataset

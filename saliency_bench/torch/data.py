@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets.choice import FixationChoice, Span

@@ -15,7 +15,7 @@ from saliency_bench.core.arrays import Array
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets.own_data.frame import Frame, Placement
 from saliency_bench.datasets.own_data.settings import StudySettings
-from saliency_bench.execution import Executor
+from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.resize import resize
 

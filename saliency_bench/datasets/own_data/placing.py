@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from saliency_bench.cache import Cache
 from saliency_bench.core import settings
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import abridged
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets.own_data.fixation_table import Recording

@@ -9,11 +9,11 @@ import numpy as np
 from pydantic import Field
 
 from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.planes import unit
 from saliency_bench.imaging.resize import Kernel, resize
 from saliency_bench.models.base import Model
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example, TrainableModel
 
 

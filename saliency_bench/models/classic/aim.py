@@ -8,11 +8,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from saliency_bench.core.arrays import Array, shape_of
+from saliency_bench.execution.checkpoint import Arrays
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.planes import rgb_planes, unit
 from saliency_bench.imaging.resize import at_least, resize
-from saliency_bench.models.checkpoint import Arrays
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 
 _PATCHES = 40_000

@@ -9,12 +9,12 @@ from scipy.special import stdtrit
 from saliency_bench.core.arrays import Array, shape_of
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.progress import notice
-from saliency_bench.models.checkpoint import Arrays
+from saliency_bench.execution.checkpoint import Arrays
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.dino.ensemble import DinoEnsemble
 from saliency_bench.models.dino.ensemble_use import Ensemble, viewing_table
 from saliency_bench.models.dino.targets import target
 from saliency_bench.models.dino.viewing import Seen, Viewing, fit_viewing, log_likelihood
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 
 _CHECKS = 5

@@ -9,10 +9,10 @@ from pydantic import Field
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.base import Responder
 from saliency_bench.models.dino.base import HeadsOnFeatures, View
 from saliency_bench.models.pins import CLIP_BASE, DINOV2_SMALL
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import SHIPPED, Example, Fitted
 
 _MIRROR_SCALE = 0.8

@@ -14,9 +14,10 @@ import torch
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
+from saliency_bench.execution.device import on_device_thread
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.fingerprint import group_copies
 from saliency_bench.imaging.partition import assign_folds
-from saliency_bench.models.device import on_device_thread
 from saliency_bench.models.dino.ensemble import DinoEnsemble
 from saliency_bench.models.dino.ensemble_use import both_ways, viewing_table
 from saliency_bench.models.dino.head import BlurredHead, new_heads
@@ -31,7 +32,6 @@ from saliency_bench.models.dino.viewing import (
     fit_viewing,
     mean_viewing,
 )
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 
 

@@ -12,12 +12,12 @@ import numpy as np
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, unknown_name
+from saliency_bench.execution.device import DeviceNetwork
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.fingerprint import ImageIdentity
 from saliency_bench.imaging.picture import Picture
-from saliency_bench.models.device import DeviceNetwork
 from saliency_bench.models.dino.ensemble import DinoEnsemble
 from saliency_bench.models.dino.viewing import Seen, Viewing, mean_viewing
-from saliency_bench.models.runtime import Runtime
 
 _VAGUE_SHARE = 0.2
 """An unknown experiment may follow the heads less than any known one did."""

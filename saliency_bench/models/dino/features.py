@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from saliency_bench.core.arrays import Array
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.backbone import Backbone, load_backbone
 from saliency_bench.models.dino.base import View
 from saliency_bench.models.dino.windows import long_axis, patch_grid, window_shape, window_starts
-from saliency_bench.models.runtime import Runtime
 
 
 class Features:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import torch
 
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.dino.features import Features, Standardiser
 from saliency_bench.models.dino.head import prior_on, restore_heads
-from saliency_bench.models.runtime import Runtime
 
 if TYPE_CHECKING:
     from saliency_bench.models.dino.ensemble import DinoEnsemble

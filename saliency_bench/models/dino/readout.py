@@ -7,11 +7,11 @@ from typing import Literal
 from pydantic import Field
 
 from saliency_bench.core.arrays import Array
+from saliency_bench.execution.device import DeviceNetwork
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.base import Responder
-from saliency_bench.models.device import DeviceNetwork
 from saliency_bench.models.dino.base import HeadsOnFeatures, View
 from saliency_bench.models.pins import DINOV2_SMALL
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import SHIPPED, Example, Fitted, TrainableModel
 
 _ARCHITECTURE = ("backbone", "patches", "heads", "width")

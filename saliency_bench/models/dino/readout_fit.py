@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from saliency_bench.core.arrays import Array
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.dino.head import Head, new_heads, restore_heads
 from saliency_bench.models.dino.targets import PRIOR_GRID, log_prior, prior_part
 from saliency_bench.models.dino.training import Share, train
 from saliency_bench.models.dino.training_images import TrainingImages
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 
 if TYPE_CHECKING:

@@ -11,10 +11,10 @@ from torch import nn
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.progress import notice
-from saliency_bench.models.device import on_device_thread
+from saliency_bench.execution.device import on_device_thread
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.dino.head import Head, prior_on
 from saliency_bench.models.dino.training_images import TrainingImages
-from saliency_bench.models.runtime import Runtime
 
 _BATCH = 8
 _WEIGHT_DECAY = 0.05

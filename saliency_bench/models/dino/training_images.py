@@ -8,12 +8,12 @@ import torch
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
-from saliency_bench.models.checkpoint import Arrays
-from saliency_bench.models.device import DeviceNetwork
+from saliency_bench.execution.checkpoint import Arrays
+from saliency_bench.execution.device import DeviceNetwork
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.dino.base import HeadsOnFeatures
 from saliency_bench.models.dino.features import Standardiser
 from saliency_bench.models.dino.targets import target
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 
 _SAMPLED = 200

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from saliency_bench.core.arrays import Array, Shape
-from saliency_bench.downloads import Download, authors_file
+from saliency_bench.core.downloads import Download, authors_file
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.base import Model, Responder, Stage
 from saliency_bench.models.edn.architecture import Network, search_stages, stored_networks
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.svm import LinearReadout, fit_readout
 from saliency_bench.models.trainable import Example, TrainableModel
 

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from saliency_bench.cache import Cache
 from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.core.cache import Cache
+from saliency_bench.execution.device import DeviceNetwork
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.planes import distance_to_centre
-from saliency_bench.models.device import DeviceNetwork
 from saliency_bench.models.edn.architecture import Layer, Network, Normalise
 from saliency_bench.models.edn.resampling import spline_resample, working_image, working_size
-from saliency_bench.models.runtime import Runtime
 
 _EPSILON = 1e-4
 # Below this, a square's fifth power is a denormal number, which CPUs handle very slowly.

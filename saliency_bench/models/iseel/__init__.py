@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.blur import gaussian_filter
 from saliency_bench.imaging.resize import resize_matrix
 from saliency_bench.models import pins
 from saliency_bench.models.base import Responder, Stage
 from saliency_bench.models.baselines import smooth_prior
 from saliency_bench.models.pins import VGG16
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example, TrainableModel
 
 if TYPE_CHECKING:

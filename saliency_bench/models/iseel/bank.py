@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from saliency_bench.core.arrays import Array
+from saliency_bench.execution.device import DeviceNetwork
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
 from saliency_bench.models.baselines import prior_share
-from saliency_bench.models.device import DeviceNetwork
 from saliency_bench.models.iseel import GRID
 from saliency_bench.models.iseel.features import FeatureTransform
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.trainable import Example
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from saliency_bench.core.arrays import Array
+from saliency_bench.execution.device import DeviceNetwork
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.device import DeviceNetwork
 from saliency_bench.models.gist import gist
 from saliency_bench.models.iseel import GRID
 from saliency_bench.models.pins import backbone_hashes
-from saliency_bench.models.runtime import Runtime
 
 if TYPE_CHECKING:
     from saliency_bench.models.iseel import Iseel

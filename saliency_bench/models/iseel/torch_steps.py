@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import torch
 
 from saliency_bench.core.arrays import Shape
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.backbone import load_backbone
 from saliency_bench.models.iseel.bank import unit_layers
 from saliency_bench.models.pins import VGG16
-from saliency_bench.models.runtime import Runtime
 
 if TYPE_CHECKING:
     from saliency_bench.models.iseel import Iseel

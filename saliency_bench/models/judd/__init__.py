@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from pydantic import Field
 
 from saliency_bench.core.arrays import Array, Shape
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.planes import unit
 from saliency_bench.imaging.resize import resize
 from saliency_bench.models import pins
 from saliency_bench.models.base import Responder
 from saliency_bench.models.pins import DETR
-from saliency_bench.models.runtime import Runtime
 from saliency_bench.models.svm import LinearReadout, fit_readout
 from saliency_bench.models.trainable import Example, TrainableModel
 

@@ -12,10 +12,10 @@ from transformers import DetrConfig, DetrForObjectDetection
 from transformers.utils import logging
 
 from saliency_bench.core.arrays import Array, Shape, shape_of
+from saliency_bench.execution.device import DeviceNetwork
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.resize import at_least, resize, scaled_shape
-from saliency_bench.models.device import DeviceNetwork
 from saliency_bench.models.pins import DETR, PINS, hub_file, weight_file
-from saliency_bench.models.runtime import Runtime
 
 _LONGER_SIDE = 640
 _CONFIDENCE = 0.9

@@ -8,13 +8,13 @@ import numpy as np
 from scipy import fft
 
 from saliency_bench.core.arrays import Array, shape_of
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.planes import distance_to_centre, rgb_planes, unit
 from saliency_bench.imaging.resize import resize
 from saliency_bench.models.classic.itti_koch import conspicuity
 from saliency_bench.models.judd.detectors import Detectors
-from saliency_bench.models.runtime import Runtime
 
 _GRID = (200, 200)
 _TORRALBA_WEIGHTS = [2] * 6 + [4] * 6 + [8] * 4

@@ -8,12 +8,12 @@ import numpy as np
 from PIL import Image
 
 from saliency_bench.core.arrays import Array, Shape
-from saliency_bench.downloads import Download, authors_file
+from saliency_bench.core.downloads import Download, authors_file
+from saliency_bench.execution.device import DeviceNetwork
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
 from saliency_bench.models.base import Model, Responder
-from saliency_bench.models.device import DeviceNetwork
-from saliency_bench.models.runtime import Runtime
 
 RELEASE_URL = (
     "https://raw.githubusercontent.com/rdroste/unisal/0440df77f6fb4c93bb6f5ba1aa8cf543061ffc56"

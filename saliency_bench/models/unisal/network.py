@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch.nn import functional
 
-from saliency_bench.models.runtime import Runtime
+from saliency_bench.execution.runtime import Runtime
 
 _BLOCKS = 17
 _HALVING, _SKIPPED = (2, 4, 7, 14), (7, 14)

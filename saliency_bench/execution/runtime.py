@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from saliency_bench.cache import Cache
 from saliency_bench.core import settings
+from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError, unknown_name
-from saliency_bench.execution import Executor
+from saliency_bench.execution.checkpoint import Arrays, Checkpoint
+from saliency_bench.execution.executor import Executor
 from saliency_bench.execution.threads import Item, Outcome
-from saliency_bench.models.checkpoint import Arrays, Checkpoint
 
 _DEVICES = ("auto", "cpu", "cuda", "mps")
 # Jobs spend much of their time waiting for a GPU, so it takes this many to fill its batches.

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
 from saliency_bench.execution.relay import in_parent, is_worker
-from saliency_bench.models.runtime import Runtime
+from saliency_bench.execution.runtime import Runtime
 
 _Value = TypeVar("_Value")
 _LARGEST_BATCH, _LARGEST_BATCH_BYTES = 16, 50_000_000
