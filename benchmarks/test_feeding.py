@@ -15,8 +15,8 @@ import json, resource, sys, time, torch
 import saliency_bench as sb
 from saliency_bench.core.startup import prepare_process
 from saliency_bench.execution import runtime
-from saliency_bench.models.dino import networks
-from saliency_bench.models.iseel import torch_steps
+from saliency_bench.models.builtin.dino import networks
+from saliency_bench.models.builtin.iseel import torch_steps
 
 def free(*shapes):
     outputs = [torch.rand(shape).to(depth) for *shape, depth in shapes]

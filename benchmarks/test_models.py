@@ -9,7 +9,7 @@ import saliency_bench as sb
 from benchmarks.conftest import cpu_seconds
 from saliency_bench.execution.threads import one_core_per_call
 from saliency_bench.imaging.picture import Picture
-from saliency_bench.models.pins import DINOV2_SMALL, VGG16
+from saliency_bench.models.parts.pretrained import DINOV2_SMALL, VGG16
 
 
 @pytest.fixture

@@ -40,7 +40,7 @@ def needs_weights(*names):
 
 @cache
 def _on_hub(name):
-    from saliency_bench.models.pins import weight_file
+    from saliency_bench.models.parts.pretrained import weight_file
 
     try:
         return bool(weight_file(name))

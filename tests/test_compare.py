@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import saliency_bench as sb
-from saliency_bench.models.pins import DETR, DINOV2_SMALL, VGG16
+from saliency_bench.models.parts.pretrained import DETR, DINOV2_SMALL, VGG16
 from tests.support import DATA, needs_weights, write_plugin
 
 RUN = "run", "-m", "gaussian", "-d", "demo", "--limit", 4

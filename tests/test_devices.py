@@ -15,10 +15,10 @@ from saliency_bench.execution import runtime
 from saliency_bench.execution.device import DeviceNetwork
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
-from saliency_bench.models import pins
-from saliency_bench.models.backbone import Backbone
-from saliency_bench.models.iseel import Iseel, int8
-from saliency_bench.models.iseel.features import FeatureTransform
+from saliency_bench.models.builtin.iseel import Iseel, int8
+from saliency_bench.models.builtin.iseel.features import FeatureTransform
+from saliency_bench.models.parts import pretrained
+from saliency_bench.models.parts.backbone import Backbone
 from tests.support import SMALL_ENSEMBLE, make_study, needs_weights, shared
 
 CALLS = []
@@ -87,7 +87,7 @@ def test_a_users_module_runs_on_that_thread_too(study, stand_in):
 def test_worker_processes_feed_the_device_and_score_as_the_cpu_does(
     tmp_path, monkeypatch, stand_in, name, parameters
 ):
-    needs_weights(pins.VGG16, pins.DINOV2_SMALL, pins.CLIP_BASE)
+    needs_weights(pretrained.VGG16, pretrained.DINOV2_SMALL, pretrained.CLIP_BASE)
     make_study(tmp_path / "train", ids="abcd", seed=1)
     make_study(tmp_path / "test", ids="abcdefgh")
     fitted = sb.fit(name, "train", "fit", parameters=parameters, device=stand_in)
@@ -116,7 +116,7 @@ def test_the_default_precision_depends_on_the_model_alone():
 
 @pytest.mark.parametrize("layer", ["pool5", "conv5"])
 def test_int8_features_follow_float32(layer):
-    needs_weights(pins.VGG16)
+    needs_weights(pretrained.VGG16)
     model = Iseel(scales=((150, 200),), layer=layer)
     picture = Picture(shared("data/osie/data/stimuli/1200.jpg"))
     rounded, exact = (
@@ -137,7 +137,7 @@ def test_a_late_convolution_is_as_exact_on_a_faint_image_as_on_a_strong_one():
         np.testing.assert_allclose(layer(strength * cells) / strength, exact, atol=3)
 
 
-@pytest.mark.parametrize("name", [pins.DINOV2_SMALL, pins.CLIP_BASE])
+@pytest.mark.parametrize("name", [pretrained.DINOV2_SMALL, pretrained.CLIP_BASE])
 def test_transformer_blocks_on_onnx_runtime_give_what_timms_give(name):
     needs_weights(name)
     pixels = np.random.RandomState(0).randint(0, 256, (2, 112, 224, 3), np.uint8)
@@ -163,10 +163,10 @@ def test_int8_units_do_not_saturate_on_the_largest_products():
 
 def test_weights_that_are_not_the_pinned_ones_are_refused(monkeypatch):
     Path("other.safetensors").write_bytes(b"abc")
-    monkeypatch.setattr(pins, "hub_file", lambda *_: Path("other.safetensors"))
-    monkeypatch.setitem(pins.PINS, "some-network", pins.PINS[pins.VGG16])
+    monkeypatch.setattr(pretrained, "hub_file", lambda *_: Path("other.safetensors"))
+    monkeypatch.setitem(pretrained.PINS, "some-network", pretrained.PINS[pretrained.VGG16])
     with pytest.raises(sb.BenchError, match=r"SHA-256 ba7816bf.*not 57b02691.*other\.safetensors"):
-        pins.weight_file("some-network")
+        pretrained.weight_file("some-network")
 
 
 def test_a_missing_device_is_named(bench):

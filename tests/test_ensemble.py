@@ -16,10 +16,10 @@ import saliency_bench as sb
 from saliency_bench.execution.checkpoint import Checkpoint
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
-from saliency_bench.models.dino import features, head, viewing, windows
-from saliency_bench.models.dino.base import View
-from saliency_bench.models.pins import CLIP_BASE, DINOV2_SMALL
-from saliency_bench.models.trainable import SHIPPED, Fitted
+from saliency_bench.models.builtin.dino import features, head, viewing, windows
+from saliency_bench.models.builtin.dino.base import View
+from saliency_bench.models.parts.pretrained import CLIP_BASE, DINOV2_SMALL
+from saliency_bench.models.trainable import SHIPPED, FittedFolder
 from tests.support import SMALL_ENSEMBLE, blob, make_study, needs_weights, shared
 
 
@@ -65,7 +65,7 @@ def test_an_image_and_its_mirror_image_fall_in_one_fold():
         with Image.open(f"pairs/images/{id}.png") as image:
             image.transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(f"pairs/images/{twin}.png")
     fitted = sb.fit("dino-ensemble", "pairs", "fit", parameters=SMALL_ENSEMBLE | {"epochs": 1})
-    groups = Fitted.read(fitted).arrays()["groups"]
+    groups = FittedFolder.read(fitted).arrays()["groups"]
     np.testing.assert_array_equal(groups[0:6:2], groups[1:6:2])
 
 
@@ -108,7 +108,7 @@ def test_adapting_finds_a_studys_own_bias_and_keeps_the_heads(bench, home):
     start = "--set", f"start={home / 'fit'}"
     said = bench("fit", "-m", home / "fit", *start, "-d", "corner", "--limit", 10, "--out", "mine")
     assert "too unsure" not in said.err
-    before, after = (Fitted.read(folder).arrays() for folder in (home / "fit", Path("mine")))
+    before, after = (FittedFolder.read(folder).arrays() for folder in (home / "fit", Path("mine")))
     np.testing.assert_array_equal(before["1.local.weight"], after["1.local.weight"])
     assert "trained on 10 of these 14" in bench("run", "-m", "mine", "-d", "corner", code=2).err
     scores = sb.evaluate([home / "fit", "mine"], "corner", ["ig"], allow_overlap=True).values
@@ -212,7 +212,7 @@ def test_a_viewing_recovers_the_gain_and_blur_of_simulated_viewers():
 
 
 def test_the_shipped_weights_are_small_and_know_three_datasets():
-    fitted = Fitted.read(SHIPPED / "dino-ensemble")
+    fitted = FittedFolder.read(SHIPPED / "dino-ensemble")
     assert sum(path.stat().st_size for path in fitted.folder.iterdir()) < 15e6
     assert fitted.training.dataset == "osie + mit1003 + eyecrowd"
     assert np.bincount(fitted.arrays()["datasets"]).tolist() == [700, 1003, 500]
@@ -236,4 +236,6 @@ def test_an_interrupted_fit_of_two_datasets_ends_with_the_same_weights(home, mon
         sb.fit(*arguments, parameters=SMALL_ENSEMBLE, jobs=1)
     resumed = sb.fit(*arguments, parameters=SMALL_ENSEMBLE, jobs=1)
     assert len(saved) == 2 * 12 + 2 * 40
-    np.testing.assert_equal(Fitted.read(resumed).arrays(), Fitted.read(home / "fit").arrays())
+    np.testing.assert_equal(
+        FittedFolder.read(resumed).arrays(), FittedFolder.read(home / "fit").arrays()
+    )

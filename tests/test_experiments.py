@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import saliency_bench as sb
-from saliency_bench.models.pins import DETR, VGG16
+from saliency_bench.models.parts.pretrained import DETR, VGG16
 from tests.support import make_study, needs_weights, read_rows, write_plugin
 
 SEARCHABLE = """

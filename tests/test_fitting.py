@@ -9,9 +9,9 @@ import pytest
 
 import saliency_bench as sb
 from saliency_bench.execution.checkpoint import Checkpoint, until_finished
-from saliency_bench.models.edn.architecture import stored_networks
-from saliency_bench.models.pins import DINOV2_SMALL, VGG16
-from saliency_bench.models.trainable import Fitted
+from saliency_bench.models.builtin.edn.architecture import stored_networks
+from saliency_bench.models.parts.pretrained import DINOV2_SMALL, VGG16
+from saliency_bench.models.trainable import FittedFolder
 from tests.support import BENCH, make_study, needs_weights, start_until, write_plugin
 
 SMALL = {
@@ -40,7 +40,9 @@ class Slow(sb.TrainableModel):
 
 
 def assert_same_weights(first, second):
-    np.testing.assert_equal(*(Fitted.read(Path(folder)).arrays() for folder in (first, second)))
+    np.testing.assert_equal(
+        *(FittedFolder.read(Path(folder)).arrays() for folder in (first, second))
+    )
 
 
 def unfinished():
@@ -112,7 +114,7 @@ def test_changed_fixations_are_not_resumed(study, monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             sb.fit("center-bias", "study", "fit")
     study.write_table(study.rows[4:])
-    shares = Fitted.read(sb.fit("center-bias", "study", "fit")).arrays()["shares"]
+    shares = FittedFolder.read(sb.fit("center-bias", "study", "fit")).arrays()["shares"]
     assert shares.sum((1, 2)).tolist() == [20, *[24] * 5]
 
 

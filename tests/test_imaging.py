@@ -12,7 +12,7 @@ from saliency_bench.imaging.blur import blur, blur_at_points, blur_points
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize, resize_matrix, resize_rgb, same_aspect
 from saliency_bench.imaging.write import encode_map, overlay
-from saliency_bench.models.edn.resampling import spline_resample
+from saliency_bench.models.builtin.edn.resampling import spline_resample
 from tests.support import save_image
 
 sides = st.integers(1, 90)

@@ -3,9 +3,9 @@ import pytest
 
 import saliency_bench as sb
 from saliency_bench.imaging.read import read_map
-from saliency_bench.models.iseel import GRID, Iseel
-from saliency_bench.models.iseel.int8 import Int8Pyramid
-from saliency_bench.models.pins import DINOV2_SMALL, VGG16
+from saliency_bench.models.builtin.iseel import GRID, Iseel
+from saliency_bench.models.builtin.iseel.int8 import Int8Pyramid
+from saliency_bench.models.parts.pretrained import DINOV2_SMALL, VGG16
 from tests.support import ROOT, correlation, needs_weights, shared
 
 SMALL = {"scales": [[128, 192], [64, 96]]}

@@ -8,9 +8,9 @@ from PIL import Image
 
 import saliency_bench as sb
 from saliency_bench.imaging.read import read_map, read_rgb
-from saliency_bench.models import edn, unisal
-from saliency_bench.models.gist import gist
-from saliency_bench.models.pins import CLIP_BASE, DETR, DINOV2_SMALL, VGG16
+from saliency_bench.models.builtin import edn, unisal
+from saliency_bench.models.parts.gist import gist
+from saliency_bench.models.parts.pretrained import CLIP_BASE, DETR, DINOV2_SMALL, VGG16
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.plugins import entry_points
 from tests.support import ROOT, blob, correlation, needs_weights, shared, write_files
@@ -101,7 +101,7 @@ def test_edn_2014_knows_the_images_of_mit1003_without_a_copy_of_it(study):
 
 
 def test_edn_filters_have_the_published_values():
-    from saliency_bench.models.edn.features import filter_bank
+    from saliency_bench.models.builtin.edn.features import filter_bank
 
     np.testing.assert_allclose(
         filter_bank(32, 3, 3)[0, 0, 0], [-0.04803431, 0.34687187, 0.19696230], atol=1e-8

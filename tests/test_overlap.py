@@ -12,8 +12,8 @@ from PIL import Image
 import saliency_bench as sb
 from saliency_bench.imaging.fingerprint import Fingerprints, ImageIdentity
 from saliency_bench.imaging.picture import Picture
-from saliency_bench.models.trainable import SHIPPED, Fitted
-from saliency_bench.models.training import shipped_images
+from saliency_bench.models.trainable import SHIPPED, FittedFolder
+from saliency_bench.models.training_record import shipped_images
 from tests.support import DATA, make_study, read_rows, shared, write_plugin
 from tests.test_runner import LEARNER
 
@@ -38,7 +38,9 @@ def test_each_copy_finds_its_original_and_nothing_else(name):
     if name == "demo":
         stored = [fingerprint(stimulus) for stimulus in stimuli]
     else:
-        stored = (shipped_images(name) or Fitted.read(SHIPPED / "iseel").training).fingerprints
+        stored = (
+            shipped_images(name) or FittedFolder.read(SHIPPED / "iseel").training
+        ).fingerprints
         stimuli = stimuli if name == "osie" else sorted(stimuli, key=lambda s: str(s.path))
     known = Fingerprints(stored)
     for position in range(0, len(stimuli), len(stimuli) // 30):
@@ -48,7 +50,7 @@ def test_each_copy_finds_its_original_and_nothing_else(name):
 
 
 def test_among_osie_and_mit1003_only_one_picture_is_there_twice():
-    stored = Fitted.read(SHIPPED / "iseel").training.fingerprints
+    stored = FittedFolder.read(SHIPPED / "iseel").training.fingerprints
     stored = stored + shipped_images("mit1003").fingerprints
     known = Fingerprints(stored)
     groups = {tuple(known.copies_of(one).tolist()) for one in stored}
@@ -58,7 +60,7 @@ def test_among_osie_and_mit1003_only_one_picture_is_there_twice():
 def test_all_shipped_weights_have_fingerprints():
     folders = [path.parent for path in SHIPPED.glob("*/model.json")]
     assert len(folders) >= 6
-    assert all(Fitted.read(folder).training.knows_altered_copies for folder in folders)
+    assert all(FittedFolder.read(folder).training.knows_altered_copies for folder in folders)
 
 
 def with_copy(study, original, id):

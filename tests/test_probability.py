@@ -10,7 +10,7 @@ from scipy import ndimage, special, stats
 import saliency_bench as sb
 from saliency_bench.metrics.best_maps import best_for_sim
 from saliency_bench.metrics.kernel_density import CenterBiasBaseline
-from saliency_bench.models.pins import DINOV2_SMALL
+from saliency_bench.models.parts.pretrained import DINOV2_SMALL
 from tests.support import blob, make_study, needs_weights, save_image
 
 SHAPE = (64, 96)

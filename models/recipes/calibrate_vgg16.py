@@ -12,8 +12,8 @@ import torch
 import saliency_bench as sb
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize_rgb
-from saliency_bench.models.iseel.int8 import CALIBRATION, CONVOLUTIONS
-from saliency_bench.models.pins import VGG16
+from saliency_bench.models.builtin.iseel.int8 import CALIBRATION, CONVOLUTIONS
+from saliency_bench.models.parts.pretrained import VGG16
 
 HEADROOM = dict(zip(CONVOLUTIONS, [1.2, 1.3, *[1.5] * 5, *[2] * 3, *[3] * 3], strict=True))
 """Early layers need fine steps, for faint edges. Late ones have rare, high peaks on the very things

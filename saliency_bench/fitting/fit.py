@@ -16,7 +16,7 @@ from saliency_bench.execution.checkpoint import until_finished
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.fitting.training_set import TrainingSet, gather
 from saliency_bench.metrics.protocol import MIT
-from saliency_bench.models.trainable import RECORD_NAME, Fitted, TrainableModel, packed
+from saliency_bench.models.trainable import RECORD_NAME, FittedFolder, TrainableModel, packed
 from saliency_bench.registry.datasets import DatasetLike, with_split
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.spec import ModelSpec
@@ -67,7 +67,7 @@ def check_fit_folder(folder: Path, spec: ModelSpec) -> None:
     start = _trainable(spec).starting_point()
     check_writable(folder)
     if (folder / RECORD_NAME).exists():
-        Fitted.read(folder)  # Somebody else's model.json is not ours to replace.
+        FittedFolder.read(folder)  # Somebody else's model.json is not ours to replace.
     spare_inputs([folder], [start.fitted().folder] if start else [])
 
 
@@ -75,7 +75,7 @@ def write_fit(folder: Path, spec: ModelSpec, sets: Sequence[TrainingSet], runtim
     record, weights = _learn(spec, sets, runtime, _key(spec, sets, runtime))
     if spec.file:
         record["model_from_here"] = spec.reference_from(folder)
-    Fitted.write(folder, record, weights)
+    FittedFolder.write(folder, record, weights)
 
 
 def fitted_on(spec: ModelSpec, images: TrainingSet, runtime: Runtime) -> ModelSpec:
@@ -86,7 +86,7 @@ def fitted_on(spec: ModelSpec, images: TrainingSet, runtime: Runtime) -> ModelSp
         record, weights = _learn(spec, [images], runtime, key)
         cache.put(key and (key, "weights"), weights)
         cache.put(key and (key, "record"), record)
-    Fitted.write(folder := runtime.scratch_folder(), record, weights)
+    FittedFolder.write(folder := runtime.scratch_folder(), record, weights)
     return spec.changed(weights=folder)
 
 

@@ -10,7 +10,7 @@ from saliency_bench.datasets.base import Dataset
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.fingerprint import ImageIdentity
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.models.training import Training, shipped_images
+from saliency_bench.models.training_record import TrainingRecord, shipped_images
 from saliency_bench.prediction.model import ModelPredictor
 from saliency_bench.registry import plugins
 from saliency_bench.registry.datasets import dataset_source, load_dataset, with_split
@@ -52,7 +52,7 @@ def guard_overlap(
         return
     images = list(zip(stimuli, identify(stimuli, runtime), strict=True))
 
-    def seen_in(sets: Sequence[Training]) -> list[str]:
+    def seen_in(sets: Sequence[TrainingRecord]) -> list[str]:
         return [s.id for s, image in images if any(t.copies_of(image) for t in sets)]
 
     left_out = [fitted] if fitted and model.leaves_one_out else []
@@ -95,14 +95,14 @@ def guard_overlap(
     predictor.notes.append(note)
 
 
-def _origin(training: Training) -> str:
+def _origin(training: TrainingRecord) -> str:
     facts = ", ".join(filter(None, ["simulated" if training.simulated else "", training.choice]))
     return f"{training.dataset} ({facts})" if facts else training.dataset
 
 
 def _declared(
     declaration: str, predictor: ModelPredictor, scored: Dataset, data_dir: str | Path | None
-) -> Training | None:
+) -> TrainingRecord | None:
     """The images of `dataset[:split]`, if they are at hand. Nothing is downloaded for this."""
     source, split = with_split(declaration, None)
     name = str(source)
@@ -124,4 +124,4 @@ def _declared(
         return None
     images = identify(dataset.select(split), predictor.runtime)
     label = f"{dataset.name}:{split}" if split else dataset.name
-    return Training.on(label, images, simulated=dataset.simulated)
+    return TrainingRecord.on(label, images, simulated=dataset.simulated)

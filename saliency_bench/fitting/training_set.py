@@ -12,7 +12,7 @@ from saliency_bench.fitting.overlap import identify
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.protocol import MIT
 from saliency_bench.models.trainable import Example
-from saliency_bench.models.training import Training
+from saliency_bench.models.training_record import TrainingRecord
 from saliency_bench.scoring.truth import DatasetTruth
 
 
@@ -35,7 +35,7 @@ class TrainingSet:
 
 def gather(
     sets: Sequence[TrainingSet], runtime: Runtime, *, all_fixations: bool
-) -> tuple[list[Example], Training]:
+) -> tuple[list[Example], TrainingRecord]:
     _check_distinct(sets)
     truths = [_for_fitting(one.truth, runtime, all_fixations) for one in sets]
     examples = [
@@ -44,7 +44,7 @@ def gather(
         for example in _examples(truth, one.stimuli)
     ]
     stimuli, hashes = [e.stimulus for e in examples], [truth.content_hash for truth in truths]
-    return examples, Training.on(
+    return examples, TrainingRecord.on(
         " + ".join(one.label for one in sets),
         identify(stimuli, runtime),
         dataset_hash=hashes[0] if len(sets) == 1 else digest(hashes),

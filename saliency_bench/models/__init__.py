@@ -1,1 +1,1 @@
-"""The built-in models. A module that defines a `Model` stays light; its predictor need not."""
+"""The contract that every model meets. The subpackages hold the models themselves."""

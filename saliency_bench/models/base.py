@@ -10,7 +10,7 @@ from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.errors import refuse, unknown_name
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
-from saliency_bench.models.training import Training
+from saliency_bench.models.training_record import TrainingRecord
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -93,7 +93,7 @@ class Model(BaseModel):
             return runtime
         return replace(runtime, precision=self.default_precision(runtime.device))
 
-    def training(self) -> Training | None:
+    def training(self) -> TrainingRecord | None:
         return None
 
     def never_left_out(self) -> Collection[int]:

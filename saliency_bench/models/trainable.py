@@ -21,7 +21,7 @@ from saliency_bench.core.validation import validated
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.models.base import Model
-from saliency_bench.models.training import Training
+from saliency_bench.models.training_record import TrainingRecord
 
 FORMAT_VERSION = 1
 RECORD_NAME = "model.json"
@@ -42,15 +42,15 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedFolder:
     """A folder of `model.json` and the weight file that it names."""
 
     folder: Path
     record: Mapping[str, Any]
-    training: Training
+    training: TrainingRecord
 
     @classmethod
-    def read(cls, folder: Path) -> "Fitted":
+    def read(cls, folder: Path) -> "FittedFolder":
         path = folder / RECORD_NAME
         if not path.is_file():
             raise BenchError(f"{folder} is not a fitted model: it has no {RECORD_NAME}.")
@@ -101,15 +101,17 @@ class _Record(TypedDict):
     model_name: str
     model_version: Any
     parameters: dict[str, Any]
-    training: Training
+    training: TrainingRecord
     weights: str
     sha256: str
 
 
 @lru_cache(maxsize=32)
-def _read_fitted(path: Path, content_hash: str) -> Fitted:
+def _read_fitted(path: Path, content_hash: str) -> FittedFolder:
     record = read_versioned_json(path, FORMAT_VERSION)
-    return Fitted(path.parent, record, validated(_Record, record, f"{path} is damaged")["training"])
+    return FittedFolder(
+        path.parent, record, validated(_Record, record, f"{path} is damaged")["training"]
+    )
 
 
 class TrainableModel(Model):
@@ -134,11 +136,11 @@ class TrainableModel(Model):
         """The parameters that the weights depend on."""
         return self.model_dump(mode="json", exclude={"weights", *self.render_parameters})
 
-    def fitted(self) -> Fitted:
+    def fitted(self) -> FittedFolder:
         name = self.name or type(self).__name__
         if self.weights is None and not (SHIPPED / name / RECORD_NAME).exists():
             raise BenchError(f"{name} has no weights yet: run bench fit, and use its --out folder.")
-        fitted = Fitted.read(self.weights or SHIPPED / name)
+        fitted = FittedFolder.read(self.weights or SHIPPED / name)
         if fitted.record["model_name"] != name:
             raise BenchError(f"{fitted.folder} holds {fitted.record['model_name']}, not {name}.")
         if fitted.record["model_version"] != self.version:
@@ -155,7 +157,7 @@ class TrainableModel(Model):
                 )
         return fitted
 
-    def training(self) -> Training:
+    def training(self) -> TrainingRecord:
         return self.fitted().training
 
     def weight_hashes(self) -> dict[str, str]:

@@ -7,7 +7,7 @@ from saliency_bench.fitting.fit import fitted_on
 from saliency_bench.fitting.folds import copy_groups
 from saliency_bench.fitting.training_set import TrainingSet
 from saliency_bench.imaging.partition import assign_folds
-from saliency_bench.models.edn.architecture import Network, stored_networks
+from saliency_bench.models.builtin.edn.architecture import Network, stored_networks
 from saliency_bench.papers.setting import Setting, human_rows
 from saliency_bench.registry.datasets import dataset_source
 from saliency_bench.registry.models import resolve_model

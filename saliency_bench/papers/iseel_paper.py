@@ -13,8 +13,8 @@ from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.resize import resize
 from saliency_bench.imaging.write import overlay
 from saliency_bench.metrics.protocol import MIT
-from saliency_bench.models.baselines import smooth_prior
-from saliency_bench.models.iseel import Iseel
+from saliency_bench.models.builtin.baselines import smooth_prior
+from saliency_bench.models.builtin.iseel import Iseel
 from saliency_bench.papers.setting import Setting, human_rows
 from saliency_bench.papers.similar_scenes import most_and_least_similar
 from saliency_bench.registry.datasets import dataset_source
@@ -65,7 +65,7 @@ def _similar_pairs(setting: Setting) -> Section:
 
 
 def _retrieval_and_prior(setting: Setting, photographs: bool) -> Section:
-    from saliency_bench.models.iseel.bank import Ensemble
+    from saliency_bench.models.builtin.iseel.bank import Ensemble
 
     ground, model, runtime = setting.ground("mit1003"), Iseel(), setting.runtime
     run = setting.run(ground)

@@ -8,9 +8,9 @@ from typing import Any
 
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.core.files import read_toml
-from saliency_bench.models.onnx_file import OnnxModel
-from saliency_bench.models.plain import as_model
-from saliency_bench.models.trainable import Fitted
+from saliency_bench.models.adapters.onnx_file import OnnxModel
+from saliency_bench.models.adapters.plain import as_model
+from saliency_bench.models.trainable import FittedFolder
 from saliency_bench.registry import plugins
 from saliency_bench.registry.spec import BUILT_IN, ModelSpec
 
@@ -51,7 +51,7 @@ def resolve_model(model: object, parameters: Mapping[str, Any] | None = None) ->
         onnx_model = OnnxModel.configured({**parameters, "file": path.absolute()})
         return ModelSpec(path.stem, onnx_model, str(path.absolute()), "ONNX")
     if path.is_dir():
-        record = Fitted.read(path).record
+        record = FittedFolder.read(path).record
         stored = record["parameters"] | {"weights": path.absolute()}
         nearby = str(path / record.get("model_from_here", ""))
         moved = ".py:" in nearby and Path(nearby.rpartition(":")[0]).is_file()

@@ -17,8 +17,8 @@ from saliency_bench.core.errors import unknown_name
 from saliency_bench.core.files import content_digest, digest
 from saliency_bench.core.imports import ImportScope
 from saliency_bench.execution.runtime import Runtime
+from saliency_bench.models.adapters.plain import PlainModel, as_model, parameter_names
 from saliency_bench.models.base import Model, Output
-from saliency_bench.models.plain import PlainModel, as_model, parameter_names
 
 BUILT_IN = "built in"
 """The code hash of our own models, whose source is in every cache key."""

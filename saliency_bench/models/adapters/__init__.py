@@ -1,0 +1,1 @@
+"""Users' functions, torch modules and model files, wrapped as `Model`s."""

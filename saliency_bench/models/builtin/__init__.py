@@ -1,0 +1,1 @@
+"""The built-in models. A module that defines a `Model` imports no heavy library."""
