@@ -13,8 +13,8 @@ import pytest
 
 import saliency_bench as sb
 from saliency_bench.core import settings
-from saliency_bench.datasets.mit import MIT1003
-from saliency_bench.datasets.osie import OSIE
+from saliency_bench.datasets.builtin.mit import MIT1003
+from saliency_bench.datasets.builtin.osie import OSIE
 
 collect_ignore = ["with_pysaliency.py"]
 

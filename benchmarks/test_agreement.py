@@ -11,8 +11,8 @@ import pytest
 
 import saliency_bench as sb
 from benchmarks.conftest import run
-from saliency_bench.datasets import cat2000
-from saliency_bench.datasets.coco_freeview import COCO_FREEVIEW
+from saliency_bench.datasets.builtin import cat2000
+from saliency_bench.datasets.builtin.coco_freeview import COCO_FREEVIEW
 from saliency_bench.registry.datasets import dataset_source
 from tests import layouts
 from tests.support import encoded, write_files, zipped

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks.conftest import run
-from saliency_bench.datasets.cat2000 import CATEGORIES
+from saliency_bench.datasets.builtin.cat2000 import CATEGORIES
 from tests import layouts
 from tests.support import BENCH, blob, encoded, make_study
 

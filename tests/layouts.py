@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.io import savemat
 
-from saliency_bench.datasets.cat2000 import CATEGORIES
+from saliency_bench.datasets.builtin.cat2000 import CATEGORIES
 from tests.support import encoded
 
 SHAPE = (27, 48)

@@ -10,7 +10,7 @@ import pytest
 
 import saliency_bench as sb
 from saliency_bench.core.downloads import Download
-from saliency_bench.datasets import cat2000, mit, osie
+from saliency_bench.datasets.builtin import cat2000, mit, osie
 from saliency_bench.imaging.read import read_map
 from tests import layouts
 from tests.support import shared, write_files, zipped

@@ -13,7 +13,8 @@ from scipy.io import loadmat
 
 import saliency_bench as sb
 from saliency_bench.core.downloads import Download
-from saliency_bench.datasets import base, coco_freeview, eyecrowd, salicon
+from saliency_bench.datasets import base
+from saliency_bench.datasets.builtin import coco_freeview, eyecrowd, salicon
 from tests import layouts
 from tests.support import encoded, write_files, zipped
 

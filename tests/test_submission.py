@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import special
 
 import saliency_bench as sb
-from saliency_bench.datasets import cat2000
+from saliency_bench.datasets.builtin import cat2000
 from tests import layouts
 from tests.support import encoded, write_files, write_plugin, zipped
 

@@ -106,7 +106,7 @@ def inspect(
 def cache(action: Literal["info", "clear"]) -> None:
     """Show or delete what is cached. Results, fits, datasets and weights are not touched."""
     from saliency_bench.core.cache import Cache, delete_entry
-    from saliency_bench.datasets.demo import generate
+    from saliency_bench.datasets.builtin.demo import generate
 
     # The folder may hold the user's files too, under any name, so ours are known by content.
     root = settings.cache_dir()

@@ -151,7 +151,9 @@ class _Judge:
 
 
 def _saliency(stimulus: Stimulus) -> Array:
-    from saliency_bench.models.builtin.classic import bms
+    from saliency_bench.imaging import boolean_maps
 
-    plane = resize(bms.saliency(Picture(stimulus).pixels, step=16), (_GRID, _GRID), "bilinear")
+    plane = resize(
+        boolean_maps.saliency(Picture(stimulus).pixels, step=16), (_GRID, _GRID), "bilinear"
+    )
     return np.asarray((plane - plane.mean()) / max(float(plane.std()), 1e-6), np.float64)

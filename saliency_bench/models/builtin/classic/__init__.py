@@ -72,6 +72,11 @@ class Bms(_Classic):
     step: int = Field(8, ge=1, le=128)
     """Between thresholds, in grey levels."""
 
+    def load(self, runtime: Runtime) -> Callable[[Array], Array]:
+        from saliency_bench.imaging import boolean_maps
+
+        return partial(boolean_maps.saliency, step=self.step)
+
     def render(self, response: Array, shape: Shape) -> Array:
         # The release does not stretch its map again, and a flat one must stay exactly flat.
         return resize(response, shape, "bilinear")

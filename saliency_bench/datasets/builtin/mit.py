@@ -9,8 +9,8 @@ from saliency_bench.core.downloads import Download, download
 from saliency_bench.core.errors import BenchError, abridged
 from saliency_bench.core.files import natural_order
 from saliency_bench.datasets.base import Dataset, read_stimuli
+from saliency_bench.datasets.builtin.osie_layout import read_trials
 from saliency_bench.datasets.copies import count_notes, find_part, fixation_figures, require_files
-from saliency_bench.datasets.osie_layout import read_trials
 from saliency_bench.datasets.points import read_point_files
 from saliency_bench.datasets.source import DatasetSource
 from saliency_bench.imaging.picture import Stimulus

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from saliency_bench.datasets.base import Dataset
-from saliency_bench.datasets.osie_layout import read_layout, repository_archive
+from saliency_bench.datasets.builtin.osie_layout import read_layout, repository_archive
 from saliency_bench.datasets.source import DatasetSource
 
 _COMMIT = "4a467890fcb40a2fec04cdded552760942bac7a4"

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from saliency_bench.datasets.base import Dataset
+from saliency_bench.datasets.builtin.osie_layout import read_layout, repository_archive
 from saliency_bench.datasets.copies import find_part
-from saliency_bench.datasets.osie_layout import read_layout, repository_archive
 from saliency_bench.datasets.regions import Regions
 from saliency_bench.datasets.source import DatasetSource
 from saliency_bench.imaging.read import naming, read_mat

@@ -1,0 +1,1 @@
+"""One loader for each public dataset, and the simulated `demo`."""
