@@ -4,7 +4,7 @@ import numpy as np
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
-from saliency_bench.prediction.model import ModelPredictor, load_model
+from saliency_bench.predictors.model import ModelPredictor, load_model
 from saliency_bench.results.comparison import ResultLike, Tolerance, compare
 
 

@@ -16,7 +16,7 @@ from PIL import Image, ImageOps
 from scipy import special
 
 import saliency_bench as sb
-from saliency_bench.prediction.reading import Reading, make_prediction
+from saliency_bench.maps.prediction import Reading, make_prediction
 from tests.support import DATA, blob, save_image
 
 FAULTY_LOGS = {

@@ -151,7 +151,7 @@ def score(
 
 
 def _evaluate(models: object, dataset: list[str], as_json: bool, **keywords: Any) -> None:
-    from saliency_bench.evaluation import evaluate
+    from saliency_bench.api.evaluate import evaluate
 
     if keywords["out"] is None and (keywords["per_fixation"] or "observer" in keywords["by"]):
         raise BenchError("--by observer and --per-fixation write files, so they need --out.")

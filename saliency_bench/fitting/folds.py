@@ -11,9 +11,9 @@ from saliency_bench.fitting.training_set import TrainingSet
 from saliency_bench.imaging.fingerprint import group_copies
 from saliency_bench.imaging.partition import assign_folds
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.prediction.model import ModelPredictor
-from saliency_bench.prediction.predictor import Predictor
-from saliency_bench.prediction.reading import Prediction, Reading
+from saliency_bench.maps.prediction import Prediction, Reading
+from saliency_bench.predictors.base import Predictor
+from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.scoring.truth import DatasetTruth
 

@@ -11,7 +11,7 @@ from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.fingerprint import ImageIdentity
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.models.training_record import TrainingRecord, shipped_images
-from saliency_bench.prediction.model import ModelPredictor
+from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.registry import plugins
 from saliency_bench.registry.datasets import dataset_source, load_dataset, with_split
 

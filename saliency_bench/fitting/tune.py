@@ -21,12 +21,12 @@ from saliency_bench.fitting.folds import copy_groups
 from saliency_bench.fitting.training_set import TrainingSet
 from saliency_bench.imaging.partition import assign_folds
 from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.maps.prediction import Kind, Reading
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.protocol import get_protocol
 from saliency_bench.models.base import Stage
 from saliency_bench.models.trainable import TrainableModel
-from saliency_bench.prediction.model import ModelPredictor
-from saliency_bench.prediction.reading import Kind, Reading
+from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.registry.datasets import DatasetLike
 from saliency_bench.registry.lineup import check_kind
 from saliency_bench.registry.models import resolve_model

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from saliency_bench.evaluation import predictors_for
+from saliency_bench.api.evaluate import predictors_for
 from saliency_bench.execution.runtime import Runtime
+from saliency_bench.maps.prediction import Reading
 from saliency_bench.metrics.protocol import MIT
-from saliency_bench.prediction.reading import Reading
 from saliency_bench.registry.datasets import load_with_ground_truth
 from saliency_bench.registry.lineup import resolve_lineup
 from saliency_bench.report.board import Board, boards_of

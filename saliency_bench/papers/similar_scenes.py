@@ -9,9 +9,9 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.fitting.folds import copy_groups
 from saliency_bench.imaging.picture import Picture, Stimulus
+from saliency_bench.maps.prediction import Prediction, Reading, make_prediction
 from saliency_bench.models.parts.gist import gist
-from saliency_bench.prediction.predictor import Predictor
-from saliency_bench.prediction.reading import Prediction, Reading, make_prediction
+from saliency_bench.predictors.base import Predictor
 from saliency_bench.scoring.truth import DatasetTruth
 
 

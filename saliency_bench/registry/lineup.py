@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from saliency_bench.core.errors import BenchError, unknown_name
+from saliency_bench.maps.containers import HDF5_SUFFIXES, TAR_SUFFIXES
 from saliency_bench.models.trainable import RECORD_NAME
 from saliency_bench.registry import plugins
 from saliency_bench.registry.models import HUMAN_ROWS, resolve_model
 from saliency_bench.registry.spec import ModelSpec
 
-TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 _ARCHIVE_SUFFIXES = (".zip", ".npz", *TAR_SUFFIXES, *HDF5_SUFFIXES)
 
 

@@ -21,7 +21,7 @@ from saliency_bench.imaging.planes import unit
 from saliency_bench.imaging.resize import resize, scaled_shape
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.prepared import PreparedMap
-from saliency_bench.prediction.predictor import Predictor
+from saliency_bench.predictors.base import Predictor
 from saliency_bench.scoring.row import Row
 from saliency_bench.scoring.runner import predict_all
 from saliency_bench.scoring.truth import DatasetTruth

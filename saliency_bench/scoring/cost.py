@@ -14,7 +14,7 @@ from saliency_bench.core.cache import Cache
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.execution.threads import one_core_per_call
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.prediction.model import ModelPredictor
+from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.scoring.gallery import evenly_spaced
 
 _IMAGES = 5

@@ -13,11 +13,11 @@ from saliency_bench.core.cache import Cache
 from saliency_bench.core.progress import notice
 from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.maps.prediction import resize_density
 from saliency_bench.metrics.best_maps import best_for_sim, expected_density
 from saliency_bench.metrics.catalogue import Derived, Metric
 from saliency_bench.metrics.prepared import EqualisedMap, PreparedMap
-from saliency_bench.prediction.predictor import Predictor
-from saliency_bench.prediction.reading import resize_density
+from saliency_bench.predictors.base import Predictor
 from saliency_bench.scoring.row import Row
 from saliency_bench.scoring.runner import predict_all
 from saliency_bench.scoring.truth import DatasetTruth

@@ -15,7 +15,7 @@ from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.planes import unit
 from saliency_bench.imaging.resize import resize, scaled_shape
 from saliency_bench.metrics.best_maps import expected_density
-from saliency_bench.prediction.predictor import Predictor
+from saliency_bench.predictors.base import Predictor
 from saliency_bench.results import Result
 from saliency_bench.scoring.humans import HumanPredictor
 from saliency_bench.scoring.row import Row, Scored

@@ -8,10 +8,10 @@ import numpy as np
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.imaging.picture import Picture, Stimulus
+from saliency_bench.maps.prediction import Prediction
 from saliency_bench.metrics.catalogue import ImageTruth, Metric
 from saliency_bench.metrics.prepared import PreparedMap
-from saliency_bench.prediction.predictor import Predictor
-from saliency_bench.prediction.reading import Prediction
+from saliency_bench.predictors.base import Predictor
 from saliency_bench.scoring.row import Row
 from saliency_bench.scoring.truth import DatasetTruth
 

@@ -15,7 +15,7 @@ from saliency_bench.core.release import library_versions
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.kernel_density import gold_standard_gains
-from saliency_bench.prediction.predictor import count_events
+from saliency_bench.predictors.base import count_events
 from saliency_bench.results.record import FORMAT_VERSION, RowRecord, RunRecord
 from saliency_bench.results.result import Result
 from saliency_bench.results.storage import Scores

@@ -8,11 +8,11 @@ from saliency_bench.core.arrays import Array
 from saliency_bench.core.blame import blamed
 from saliency_bench.core.errors import BenchError
 from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.maps.prediction import Prediction
 from saliency_bench.metrics import distribution, location
 from saliency_bench.metrics.catalogue import ImageTruth, Metric
 from saliency_bench.metrics.prepared import PreparedMap
-from saliency_bench.prediction.predictor import Predictor
-from saliency_bench.prediction.reading import Prediction
+from saliency_bench.predictors.base import Predictor
 from saliency_bench.scoring.histograms import MATCHED_METRICS, HistogramMatching
 from saliency_bench.scoring.truth import DatasetTruth
 

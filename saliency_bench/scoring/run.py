@@ -10,7 +10,7 @@ from saliency_bench.execution.executor import Executor
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.catalogue import Metric
-from saliency_bench.prediction.predictor import Predictor, executor_for
+from saliency_bench.predictors.base import Predictor, executor_for
 from saliency_bench.results import Result
 from saliency_bench.results.text import csv_text
 from saliency_bench.scoring.breakdown import Breakdown

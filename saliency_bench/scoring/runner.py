@@ -18,7 +18,7 @@ from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, ImageTruth
 from saliency_bench.metrics.prepared import PreparedMap
-from saliency_bench.prediction.predictor import Predictor
+from saliency_bench.predictors.base import Predictor
 from saliency_bench.scoring import gallery
 from saliency_bench.scoring.breakdown import Breakdown
 from saliency_bench.scoring.row import Row, Scored, oddities

@@ -16,11 +16,11 @@ from saliency_bench.datasets.choice import FixationChoice
 from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import naming
+from saliency_bench.maps.prediction import Reading, make_prediction
 from saliency_bench.metrics.catalogue import ImageTruth
 from saliency_bench.metrics.kernel_density import CenterBiasBaseline
 from saliency_bench.metrics.pool import FixationPool
 from saliency_bench.metrics.protocol import Protocol
-from saliency_bench.prediction.reading import Reading, make_prediction
 from saliency_bench.registry.datasets import DatasetLike, load_with_ground_truth
 
 _Part = TypeVar("_Part")

@@ -11,12 +11,12 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.core.outputs import check_writable, draft_of, spare_inputs
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.write import MapFormat
-from saliency_bench.prediction.files import FilePredictor
-from saliency_bench.prediction.map_files import ZipFiles
-from saliency_bench.prediction.model import ModelPredictor
-from saliency_bench.prediction.predictor import Predictor, executor_for
-from saliency_bench.prediction.reading import Kind, Reading
-from saliency_bench.prediction.writing import map_files
+from saliency_bench.maps.containers import ZipFiles
+from saliency_bench.maps.prediction import Kind, Reading
+from saliency_bench.predictors.base import Predictor, executor_for
+from saliency_bench.predictors.model import ModelPredictor
+from saliency_bench.predictors.saved_maps import FilePredictor
+from saliency_bench.predictors.writing import map_files
 from saliency_bench.registry.datasets import DatasetLike, load_dataset
 from saliency_bench.registry.lineup import Maps, resolve_lineup
 from saliency_bench.registry.models import resolve_model

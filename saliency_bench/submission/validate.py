@@ -21,8 +21,8 @@ from saliency_bench.imaging.read import (
     exif_orientation,
     naming,
 )
-from saliency_bench.prediction.map_files import MapFiles, open_maps
-from saliency_bench.prediction.reading import Kind, Reading, log_sum_exp, make_prediction
+from saliency_bench.maps.containers import MapFiles, open_maps
+from saliency_bench.maps.prediction import Kind, Reading, log_sum_exp, make_prediction
 from saliency_bench.registry.datasets import DatasetLike, load_dataset
 
 # Its reader also names .mat, but crashes on every such file.

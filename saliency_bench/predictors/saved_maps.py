@@ -13,9 +13,9 @@ from saliency_bench.datasets.matching import match_files
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.read import MAP_SUFFIXES, decode_map, map_shape, naming
-from saliency_bench.prediction.map_files import open_maps
-from saliency_bench.prediction.predictor import Predictor
-from saliency_bench.prediction.reading import Prediction, Reading, make_prediction
+from saliency_bench.maps.containers import open_maps
+from saliency_bench.maps.prediction import Prediction, Reading, make_prediction
+from saliency_bench.predictors.base import Predictor
 
 _MAY_HOLD_FLOATS = (".npy", ".npz", ".mat", ".tif", ".tiff")
 

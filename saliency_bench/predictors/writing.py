@@ -18,9 +18,9 @@ from saliency_bench.datasets.base import checked
 from saliency_bench.datasets.own_data import image_files
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.write import MapFormat, OverlayStyle, encode_map, overlay
-from saliency_bench.prediction.model import ModelPredictor
-from saliency_bench.prediction.predictor import Predictor, count_events, executor_for
-from saliency_bench.prediction.reading import to_log_density
+from saliency_bench.maps.prediction import to_log_density
+from saliency_bench.predictors.base import Predictor, count_events, executor_for
+from saliency_bench.predictors.model import ModelPredictor
 
 _OVERLAYS = "overlays/"
 

@@ -15,13 +15,13 @@ from saliency_bench.execution.runtime import Runtime
 from saliency_bench.fitting.folds import FoldPredictor
 from saliency_bench.fitting.overlap import guard_overlap
 from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.maps.prediction import Kind, Reading
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.protocol import get_protocol
 from saliency_bench.models.trainable import TrainableModel
-from saliency_bench.prediction.files import FilePredictor
-from saliency_bench.prediction.model import ModelPredictor
-from saliency_bench.prediction.predictor import Predictor
-from saliency_bench.prediction.reading import Kind, Reading
+from saliency_bench.predictors.base import Predictor
+from saliency_bench.predictors.model import ModelPredictor
+from saliency_bench.predictors.saved_maps import FilePredictor
 from saliency_bench.registry.datasets import DatasetLike, with_split
 from saliency_bench.registry.lineup import Maps, resolve_lineup
 from saliency_bench.registry.spec import ModelSpec

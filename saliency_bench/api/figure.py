@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from saliency_bench.api.evaluate import predictors_for
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, refuse, unknown_name
 from saliency_bench.core.files import write_atomically
 from saliency_bench.core.outputs import check_writable, spare_inputs
 from saliency_bench.datasets.choice import FixationChoice, Span
 from saliency_bench.datasets.own_data.image_names import ImageFinder
-from saliency_bench.evaluation import predictors_for
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging import write
 from saliency_bench.imaging.picture import Picture, Stimulus
+from saliency_bench.maps.prediction import Kind, Reading
 from saliency_bench.metrics.protocol import get_protocol
-from saliency_bench.prediction.predictor import Predictor, executor_for
-from saliency_bench.prediction.reading import Kind, Reading
+from saliency_bench.predictors.base import Predictor, executor_for
 from saliency_bench.registry.datasets import DatasetLike, with_split
 from saliency_bench.registry.lineup import resolve_lineup
 from saliency_bench.registry.spec import ModelSpec

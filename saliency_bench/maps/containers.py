@@ -16,7 +16,9 @@ from saliency_bench.core.arrays import check_size
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import files_under, is_junk
 from saliency_bench.imaging.read import naming
-from saliency_bench.registry.lineup import HDF5_SUFFIXES, TAR_SUFFIXES
+
+TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 
 
 class MapFiles:

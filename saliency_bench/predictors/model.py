@@ -17,8 +17,8 @@ from saliency_bench.core.files import without_paths
 from saliency_bench.execution.device import on_device_thread
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.prediction.predictor import Predictor
-from saliency_bench.prediction.reading import Prediction, Reading, make_prediction
+from saliency_bench.maps.prediction import Prediction, Reading, make_prediction
+from saliency_bench.predictors.base import Predictor
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.plugins import import_file
 from saliency_bench.registry.spec import ModelSpec

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from saliency_bench.core.errors import BenchError, abridged
 from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.prediction.reading import Kind, Prediction
+from saliency_bench.maps.prediction import Kind, Prediction
 
 _SAMPLED = 3
 _EVENTS = {

@@ -11,12 +11,12 @@ from saliency_bench.core.errors import BenchError, abridged
 from saliency_bench.datasets.choice import FixationChoice, Span
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.write import MapFormat, OverlayStyle
+from saliency_bench.maps.prediction import Kind, Reading
 from saliency_bench.metrics.protocol import get_protocol
-from saliency_bench.prediction.files import FilePredictor
-from saliency_bench.prediction.model import ModelPredictor
-from saliency_bench.prediction.predictor import Predictor
-from saliency_bench.prediction.reading import Kind, Reading
-from saliency_bench.prediction.writing import gather_images, write_maps
+from saliency_bench.predictors.base import Predictor
+from saliency_bench.predictors.model import ModelPredictor
+from saliency_bench.predictors.saved_maps import FilePredictor
+from saliency_bench.predictors.writing import gather_images, write_maps
 from saliency_bench.registry.datasets import DatasetLike, load_dataset
 from saliency_bench.registry.lineup import Maps, resolve_lineup
 from saliency_bench.registry.models import resolve_model
