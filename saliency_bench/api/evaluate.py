@@ -27,12 +27,12 @@ from saliency_bench.registry.lineup import Maps, resolve_lineup
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.results import Result
 from saliency_bench.results.storage import check_result_folder
-from saliency_bench.scoring.breakdown import Breakdown
+from saliency_bench.scoring.breakdowns.breakdown import Breakdown
 from saliency_bench.scoring.cost import measure_cost
-from saliency_bench.scoring.humans import HumanPredictor
+from saliency_bench.scoring.ground_truth import load_truth
 from saliency_bench.scoring.metric_choice import possible_metrics, requested_metrics
-from saliency_bench.scoring.run import Run
-from saliency_bench.scoring.truth import load_truth
+from saliency_bench.scoring.plan import Plan
+from saliency_bench.scoring.rows.humans import HumanPredictor
 
 _Metrics = Sequence[str | Metric] | None
 
@@ -111,12 +111,12 @@ def evaluate(  # type: ignore[misc]
     if out is not None:
         check_writable(Path(out).expanduser())
 
-    def planned(source: DatasetLike, part: str | None) -> Run:
+    def planned(source: DatasetLike, part: str | None) -> Plan:
         truth = load_truth(
             source, data_dir, rules, sigma, choice, runtime.cache, needs_observers=observers
         )
         possible_metrics(asked, truth, with_ig=False)
-        return Run(
+        return Plan(
             truth,
             runtime,
             part,
@@ -150,14 +150,14 @@ def evaluate(  # type: ignore[misc]
     return results if several else results[0]
 
 
-def _folders(runs: Sequence[Run], out: Path, several: bool) -> list[Path]:
+def _folders(runs: Sequence[Plan], out: Path, several: bool) -> list[Path]:
     names = ["-".join(filter(None, [run.truth.dataset.name, run.split])) for run in runs]
     twice = [name for name in set(names) if [n.lower() for n in names].count(name.lower()) > 1]
     refuse("Two datasets have one name, so give each a run and an --out of its own", twice)
     return [out / re.sub(r"[/\\:]", "-", name) for name in names] if several else [out]
 
 
-def _add_costs(result: Result, predictors: Sequence[Predictor], run: Run) -> None:
+def _add_costs(result: Result, predictors: Sequence[Predictor], run: Plan) -> None:
     for record, predictor in zip(result.record["models"], predictors, strict=True):
         model = predictor.models[0] if isinstance(predictor, FoldPredictor) else predictor
         if isinstance(model, ModelPredictor):
@@ -166,7 +166,7 @@ def _add_costs(result: Result, predictors: Sequence[Predictor], run: Run) -> Non
 
 def predictors_for(
     lineup: Mapping[str, ModelSpec | Maps | str],
-    run: Run,
+    run: Plan,
     reading: Reading,
     folds: int | None = None,
     allow_overlap: bool = False,

@@ -29,9 +29,9 @@ from saliency_bench.report.fonts import report_lacking
 from saliency_bench.report.names import dataset_name, model_name
 from saliency_bench.results.text import marks_text
 from saliency_bench.scoring import gallery
+from saliency_bench.scoring.ground_truth import load_truth
 from saliency_bench.scoring.metric_choice import requested_metrics
-from saliency_bench.scoring.run import Run
-from saliency_bench.scoring.truth import load_truth
+from saliency_bench.scoring.plan import Plan
 
 _FORMATS = ("pdf", "png", "svg")
 _RULES = ("spaced", "differ", "best", "worst")
@@ -100,7 +100,7 @@ def figure(
         dataset, split = with_split(dataset, split)
         truth = load_truth(dataset, data_dir, rules, sigma, choice, runtime.cache)
         spare_inputs([path], (stimulus.path for stimulus in truth.dataset.stimuli))
-        run, rule = Run(truth, runtime, split, limit), "chosen by hand"
+        run, rule = Plan(truth, runtime, split, limit), "chosen by hand"
         if names:
             run = replace(run, only=_named(names, run.stimuli()))
         elif pick in (None, "spaced"):
@@ -143,7 +143,7 @@ def _named(names: Sequence[str], stimuli: Sequence[Stimulus]) -> list[Stimulus]:
 
 
 def _ranked(
-    run: Run, predictors: Sequence[Predictor], pick: str, name: str | None
+    run: Plan, predictors: Sequence[Predictor], pick: str, name: str | None
 ) -> tuple[list[Stimulus], str]:
     judged = predictors[: 2 if pick == "differ" else 1]
     if pick == "differ" and len(judged) < 2:
@@ -165,7 +165,7 @@ def _ranked(
 
 
 def _row(
-    run: Run,
+    run: Plan,
     predictors: Sequence[Predictor],
     stimulus: Stimulus,
     style: write.OverlayStyle,

@@ -19,7 +19,7 @@ from saliency_bench.imaging.resize import resize_rgb, scaled_shape
 from saliency_bench.registry.datasets import DatasetLike, load_with_ground_truth
 from saliency_bench.report import fixation_figures
 from saliency_bench.report.page import Section, write_page
-from saliency_bench.report.typesetting import Cell, Column, Table
+from saliency_bench.report.tables.typesetting import Cell, Column, Table
 
 _USES = {
     "subject": "--by observer",

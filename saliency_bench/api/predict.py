@@ -20,8 +20,8 @@ from saliency_bench.predictors.writing import gather_images, write_maps
 from saliency_bench.registry.datasets import DatasetLike, load_dataset
 from saliency_bench.registry.lineup import Maps, resolve_lineup
 from saliency_bench.registry.models import resolve_model
-from saliency_bench.scoring.humans import HumanPredictor
-from saliency_bench.scoring.truth import load_truth
+from saliency_bench.scoring.ground_truth import load_truth
+from saliency_bench.scoring.rows.humans import HumanPredictor
 
 _PathLike = str | os.PathLike[str]
 

@@ -20,7 +20,7 @@ from saliency_bench.models.trainable import RECORD_NAME, FittedFolder, Trainable
 from saliency_bench.registry.datasets import DatasetLike, with_split
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.spec import ModelSpec
-from saliency_bench.scoring.truth import load_truth
+from saliency_bench.scoring.ground_truth import load_truth
 
 
 def fit(

@@ -15,7 +15,7 @@ from saliency_bench.maps.prediction import Prediction, Reading
 from saliency_bench.predictors.base import Predictor
 from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.registry.spec import ModelSpec
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.ground_truth import DatasetTruth
 
 
 def copy_groups(stimuli: Sequence[Stimulus], runtime: Runtime) -> list[int]:

@@ -13,7 +13,7 @@ from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.protocol import MIT
 from saliency_bench.models.trainable import Example
 from saliency_bench.models.training_record import TrainingRecord
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.ground_truth import DatasetTruth
 
 
 @dataclass(frozen=True)

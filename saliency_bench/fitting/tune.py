@@ -32,9 +32,9 @@ from saliency_bench.registry.lineup import check_kind
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.results.text import aligned
+from saliency_bench.scoring.ground_truth import DatasetTruth, load_truth
 from saliency_bench.scoring.metric_choice import requested_metrics
-from saliency_bench.scoring.run import Run
-from saliency_bench.scoring.truth import DatasetTruth, load_truth
+from saliency_bench.scoring.plan import Plan
 
 _RANDOM_TRIALS = 8
 """Of each stage, before TPE has something to model."""
@@ -216,7 +216,7 @@ class _Search:
         started = time.monotonic()
         candidate = self._fitted(self._spec.changed(**{**suggested, **fixed}))
         predictor = ModelPredictor(candidate, self._runtime, self._reading)
-        result = Run(self._truth, self._runtime, "held-out").score([predictor], [self._metric])
+        result = Plan(self._truth, self._runtime, "held-out").score([predictor], [self._metric])
         (means,) = result.means().values()
         # A replayed trial counts with the time it first took, so a budget ends where it did.
         key = ("trial seconds", predictor.fingerprint, list(result.categories), self._metric.name)

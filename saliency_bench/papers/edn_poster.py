@@ -14,8 +14,8 @@ from saliency_bench.registry.models import resolve_model
 from saliency_bench.report.build import board_section
 from saliency_bench.report.page import Section
 from saliency_bench.report.statistics import Statistics
-from saliency_bench.report.tables import published_tables
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.report.tables.supplement import published_tables
+from saliency_bench.scoring.ground_truth import DatasetTruth
 
 DATASETS = ("mit1003", "toronto")
 

@@ -20,17 +20,18 @@ from saliency_bench.papers.similar_scenes import most_and_least_similar
 from saliency_bench.registry.datasets import dataset_source
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.spec import ModelSpec
-from saliency_bench.report import figures, tables
+from saliency_bench.report import figures
 from saliency_bench.report.board import Board, boards_of
 from saliency_bench.report.build import board_section
 from saliency_bench.report.page import Section
-from saliency_bench.report.score_tables import scores_table
 from saliency_bench.report.statistics import Statistics
-from saliency_bench.report.typesetting import Cell, Column, Table
+from saliency_bench.report.tables import supplement
+from saliency_bench.report.tables.means import scores_table
+from saliency_bench.report.tables.typesetting import Cell, Column, Table
 from saliency_bench.results.result import heading, number_text
 from saliency_bench.results.significance import holm, paired_p
+from saliency_bench.scoring.ground_truth import DatasetTruth
 from saliency_bench.scoring.metric_choice import requested_metrics
-from saliency_bench.scoring.truth import DatasetTruth
 
 DATASETS = ("mit1003", "toronto", "cat2000")
 _SIZES = (1, 3, 10, 30, 100, 300, 697)
@@ -54,7 +55,7 @@ def _similar_pairs(setting: Setting) -> Section:
     metrics = requested_metrics(["sauc", "cc", "nss"], MIT)
     (board,) = boards_of([setting.run(ground).score(partners, metrics)])
     statistics = Statistics(board)
-    gaps = [replace(t, folded=False) for t in tables.gap_tables("similar", statistics)[1:]]
+    gaps = [replace(t, folded=False) for t in supplement.gap_tables("similar", statistics)[1:]]
     claim = (
         "Each image is predicted with the human density of the image whose GIST is nearest to its "
         "own, or farthest. On MIT1003 the paper reports sAUC 0.54 against 0.50 (p <= 0.05), CC "
@@ -177,7 +178,7 @@ def _control_tests(
     rows = [
         [
             *(Cell(heading(board.metrics[m])), Cell(rule), Cell(str(n), n)),
-            *(Cell(number_text(gap.mean()), float(gap.mean())), tables.p_cell(float(p))),
+            *(Cell(number_text(gap.mean()), float(gap.mean())), supplement.p_cell(float(p))),
         ]
         for (m, rule, n), gap, p in zip(cases, gaps, corrected, strict=True)
     ]
@@ -196,7 +197,9 @@ def _table_1(setting: Setting) -> Section:
     ground = setting.ground("mit1003")
     board = setting.board(ground, [*human_rows(ground), "iseel", "bms", "edn"])
     measured = scores_table("table-1-measured", Statistics(board))
-    return Section("Table 1: MIT300", tables=[tables.published_tables()["iseel-mit300"], measured])
+    return Section(
+        "Table 1: MIT300", tables=[supplement.published_tables()["iseel-mit300"], measured]
+    )
 
 
 def _table_2_and_categories(setting: Setting) -> Section:
@@ -216,9 +219,9 @@ def _table_2_and_categories(setting: Setting) -> Section:
         "Table 2 and figure 8: CAT2000",
         text,
         [
-            tables.published_tables()["iseel-cat2000"],
+            supplement.published_tables()["iseel-cat2000"],
             scores_table("table-2-measured", Statistics(board)),
-            tables.category_table("figure-8-categories", three),
+            supplement.category_table("figure-8-categories", three),
         ],
         figures.categories_figures("figure-8-categories", Statistics(three)),
     )

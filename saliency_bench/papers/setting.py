@@ -11,9 +11,9 @@ from saliency_bench.metrics.protocol import MIT
 from saliency_bench.registry.datasets import load_with_ground_truth
 from saliency_bench.registry.lineup import resolve_lineup
 from saliency_bench.report.board import Board, boards_of
+from saliency_bench.scoring.ground_truth import DatasetTruth
 from saliency_bench.scoring.metric_choice import requested_metrics
-from saliency_bench.scoring.run import Run
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.plan import Plan
 
 
 @dataclass
@@ -36,9 +36,9 @@ class Setting:
             self._grounds[name] = DatasetTruth(dataset, MIT, self.sigma, self.runtime.cache)
         return self._grounds[name]
 
-    def run(self, ground: DatasetTruth) -> Run:
+    def run(self, ground: DatasetTruth) -> Plan:
         """On the test split where there is one, since shipped models are fitted on the rest."""
-        return Run(
+        return Plan(
             ground, self.runtime, "test" if "test" in ground.dataset.splits else None, self.limit
         )
 

@@ -12,7 +12,7 @@ from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.maps.prediction import Prediction, Reading, make_prediction
 from saliency_bench.models.parts.gist import gist
 from saliency_bench.predictors.base import Predictor
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.ground_truth import DatasetTruth
 
 
 class BorrowedDensity(Predictor):

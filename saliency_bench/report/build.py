@@ -12,12 +12,13 @@ from PIL import Image
 
 from saliency_bench.core.errors import BenchError
 from saliency_bench.imaging.write import overlay
-from saliency_bench.report import figures, tables
+from saliency_bench.report import figures
 from saliency_bench.report.board import Board, Entry, boards_of
 from saliency_bench.report.page import Gallery, Section, Thumbnail, write_page
-from saliency_bench.report.score_tables import datasets_table, scores_table
 from saliency_bench.report.selection import Selection
 from saliency_bench.report.statistics import Statistics
+from saliency_bench.report.tables import supplement
+from saliency_bench.report.tables.means import datasets_table, scores_table
 from saliency_bench.results import Result
 from saliency_bench.results.comparison import ResultLike, as_result
 from saliency_bench.results.storage import RECORD
@@ -58,7 +59,7 @@ def write_report(
     if across:
         sections.insert(0, Section("Across datasets", tables=across))
     if published:
-        quoted = list(tables.published_tables().values())
+        quoted = list(supplement.published_tables().values())
         sections.append(Section("Published scores", tables=quoted))
     return write_page(Path(out).expanduser(), "Saliency report", sections)
 
@@ -71,12 +72,12 @@ def board_section(
     headline = figures.headline_metrics(board)
     section = Section(
         board.title,
-        tables=[scores, *tables.gap_tables(name, statistics)],
+        tables=[scores, *supplement.gap_tables(name, statistics)],
         figures=figures.models_figures(f"{name}-models", statistics, headline),
-        print_only=[tables.interval_table(f"{name}-intervals", scores, board)],
+        print_only=[supplement.interval_table(f"{name}-intervals", scores, board)],
     )
     if len(set(board.categories)) > 1:
-        section.tables.append(tables.category_table(f"{name}-categories", board))
+        section.tables.append(supplement.category_table(f"{name}-categories", board))
         section.figures += figures.categories_figures(f"{name}-categories", statistics)
     if len(board.metrics) > len(headline):
         section.figures += figures.models_figures(

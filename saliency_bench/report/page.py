@@ -11,7 +11,7 @@ from saliency_bench.core import __version__
 from saliency_bench.core.outputs import ListedOutput
 from saliency_bench.report.figures import Drawing
 from saliency_bench.report.fonts import report_lacking
-from saliency_bench.report.typesetting import Table, markdown_text
+from saliency_bench.report.tables.typesetting import Table, markdown_text
 
 
 @dataclass(frozen=True)

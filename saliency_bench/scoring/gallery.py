@@ -17,9 +17,9 @@ from saliency_bench.imaging.resize import resize, scaled_shape
 from saliency_bench.metrics.best_maps import expected_density
 from saliency_bench.predictors.base import Predictor
 from saliency_bench.results import Result
-from saliency_bench.scoring.humans import HumanPredictor
-from saliency_bench.scoring.row import Row, Scored
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.ground_truth import DatasetTruth
+from saliency_bench.scoring.rows.base import Row, Scored
+from saliency_bench.scoring.rows.humans import HumanPredictor
 
 IMAGES = 6
 _LONGER_SIDE = 240

@@ -7,7 +7,7 @@ from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, Metric
 from saliency_bench.metrics.protocol import Protocol
 from saliency_bench.registry import plugins
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.ground_truth import DatasetTruth
 
 
 def metric_names() -> list[str]:

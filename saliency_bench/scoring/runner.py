@@ -20,9 +20,9 @@ from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, ImageTruth
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.predictors.base import Predictor
 from saliency_bench.scoring import gallery
-from saliency_bench.scoring.breakdown import Breakdown
-from saliency_bench.scoring.row import Row, Scored, oddities
-from saliency_bench.scoring.truth import DatasetTruth, EmptyDensityError
+from saliency_bench.scoring.breakdowns.breakdown import Breakdown
+from saliency_bench.scoring.ground_truth import DatasetTruth, EmptyDensityError
+from saliency_bench.scoring.rows.base import Row, Scored, oddities
 
 _FAILURE = "No result was written"
 

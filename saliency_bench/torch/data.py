@@ -17,7 +17,7 @@ from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize, resize_rgb
 from saliency_bench.metrics.protocol import get_protocol
 from saliency_bench.registry.datasets import DatasetLike
-from saliency_bench.scoring.truth import load_truth
+from saliency_bench.scoring.ground_truth import load_truth
 
 
 class FixationDataset(torch.utils.data.Dataset[dict[str, Any]]):

@@ -18,9 +18,9 @@ from saliency_bench.metrics.best_maps import best_for_sim, expected_density
 from saliency_bench.metrics.catalogue import Derived, Metric
 from saliency_bench.metrics.prepared import EqualisedMap, PreparedMap
 from saliency_bench.predictors.base import Predictor
-from saliency_bench.scoring.row import Row
+from saliency_bench.scoring.ground_truth import DatasetTruth
+from saliency_bench.scoring.rows.base import Row
 from saliency_bench.scoring.runner import predict_all
-from saliency_bench.scoring.truth import DatasetTruth
 
 _LARGEST_GROUP = 8
 

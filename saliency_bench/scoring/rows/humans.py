@@ -12,8 +12,8 @@ from saliency_bench.maps.prediction import Prediction
 from saliency_bench.metrics.catalogue import ImageTruth, Metric
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.predictors.base import Predictor
-from saliency_bench.scoring.row import Row
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.ground_truth import DatasetTruth
+from saliency_bench.scoring.rows.base import Row
 
 
 class HumanPredictor(Predictor):

@@ -9,7 +9,7 @@ from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.planes import unit
 from saliency_bench.metrics.prepared import PreparedMap
-from saliency_bench.scoring.truth import DatasetTruth, EmptyDensityError
+from saliency_bench.scoring.ground_truth import DatasetTruth, EmptyDensityError
 
 MATCHED_METRICS = ("sim", "emd")
 _LEVELS = 256

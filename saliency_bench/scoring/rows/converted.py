@@ -22,9 +22,9 @@ from saliency_bench.imaging.resize import resize, scaled_shape
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.predictors.base import Predictor
-from saliency_bench.scoring.row import Row
+from saliency_bench.scoring.ground_truth import DatasetTruth
+from saliency_bench.scoring.rows.base import Row
 from saliency_bench.scoring.runner import predict_all
-from saliency_bench.scoring.truth import DatasetTruth
 
 _FOLDS = 5
 _SIDE = 128

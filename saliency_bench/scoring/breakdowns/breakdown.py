@@ -16,9 +16,9 @@ from saliency_bench.metrics import location
 from saliency_bench.metrics.catalogue import ImageTruth, Metric
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.results.text import csv_text
-from saliency_bench.scoring.humans import ObserverRow
-from saliency_bench.scoring.row import Details, Row
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.ground_truth import DatasetTruth
+from saliency_bench.scoring.rows.base import Details, Row
+from saliency_bench.scoring.rows.humans import ObserverRow
 
 _LEVELS = {"observer": "subject", "group": "group", "region": "region"}
 SHARES = ("model_share", "fixation_share", "area_share")

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from saliency_bench.results.significance import holm, paired_p, welch_p
-from saliency_bench.scoring.breakdown import SHARES
-from saliency_bench.scoring.row import Details
+from saliency_bench.scoring.breakdowns.breakdown import SHARES
+from saliency_bench.scoring.rows.base import Details
 
 _ByModel = Mapping[str, Mapping[str, Details]]
 

@@ -13,8 +13,8 @@ from saliency_bench.metrics import distribution, location
 from saliency_bench.metrics.catalogue import ImageTruth, Metric
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.predictors.base import Predictor
-from saliency_bench.scoring.histograms import MATCHED_METRICS, HistogramMatching
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.ground_truth import DatasetTruth
+from saliency_bench.scoring.rows.histograms import MATCHED_METRICS, HistogramMatching
 
 _INVERTED_NSS, _INVERTED_CC = -0.2, -0.1
 _NOTABLE_MASS = 0.01

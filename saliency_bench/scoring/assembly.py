@@ -20,8 +20,8 @@ from saliency_bench.results.record import FORMAT_VERSION, RowRecord, RunRecord
 from saliency_bench.results.result import Result
 from saliency_bench.results.storage import Scores
 from saliency_bench.results.text import marks_text
-from saliency_bench.scoring.row import Row, Scored
-from saliency_bench.scoring.truth import DatasetTruth
+from saliency_bench.scoring.ground_truth import DatasetTruth
+from saliency_bench.scoring.rows.base import Row, Scored
 
 
 def assemble(

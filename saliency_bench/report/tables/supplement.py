@@ -9,7 +9,7 @@ from typing import Any
 
 from saliency_bench.report.board import Board, Entry
 from saliency_bench.report.statistics import RESAMPLES, Estimate, Gap, Statistics
-from saliency_bench.report.typesetting import Cell, Column, Table
+from saliency_bench.report.tables.typesetting import Cell, Column, Table
 from saliency_bench.results.result import heading, number_text
 
 _GROUPS = {

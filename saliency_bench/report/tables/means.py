@@ -7,8 +7,8 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.report.board import PAPER_ORDER, Entry
 from saliency_bench.report.names import PROTOCOLS
 from saliency_bench.report.statistics import Statistics
-from saliency_bench.report.tables import MODEL, estimate_cell, metric_column, name_cell
-from saliency_bench.report.typesetting import Cell, Column, Table
+from saliency_bench.report.tables.supplement import MODEL, estimate_cell, metric_column, name_cell
+from saliency_bench.report.tables.typesetting import Cell, Column, Table
 from saliency_bench.results.result import number_text
 
 _MOST_COLUMNS = 12

@@ -13,21 +13,21 @@ from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.predictors.base import Predictor, executor_for
 from saliency_bench.results import Result
 from saliency_bench.results.text import csv_text
-from saliency_bench.scoring.breakdown import Breakdown
-from saliency_bench.scoring.conversion import ConvertedRow
-from saliency_bench.scoring.derived import DensityRow
+from saliency_bench.scoring.assembly import assemble
+from saliency_bench.scoring.breakdowns.breakdown import Breakdown
 from saliency_bench.scoring.gallery import IMAGES, evenly_spaced, with_gallery
-from saliency_bench.scoring.histograms import MATCHED_METRICS, HistogramMatching
-from saliency_bench.scoring.humans import HumanPredictor, ObserverRow
+from saliency_bench.scoring.ground_truth import DatasetTruth
 from saliency_bench.scoring.metric_choice import possible_metrics
-from saliency_bench.scoring.record import assemble
-from saliency_bench.scoring.row import Row, Scored
+from saliency_bench.scoring.rows.base import Row, Scored
+from saliency_bench.scoring.rows.converted import ConvertedRow
+from saliency_bench.scoring.rows.density import DensityRow
+from saliency_bench.scoring.rows.histograms import MATCHED_METRICS, HistogramMatching
+from saliency_bench.scoring.rows.humans import HumanPredictor, ObserverRow
 from saliency_bench.scoring.runner import score_rows
-from saliency_bench.scoring.truth import DatasetTruth
 
 
 @dataclass(frozen=True)
-class Run:
+class Plan:
     truth: DatasetTruth
     runtime: Runtime
     split: str | None = None
@@ -143,7 +143,7 @@ def _with_details(
     scored: Sequence[Mapping[str, Scored]],
     metrics: Sequence[Metric],
 ) -> Result:
-    from saliency_bench.scoring.summaries import group_tests, region_means
+    from saliency_bench.scoring.breakdowns.summaries import group_tests, region_means
 
     details = {
         label: {id: one.details for id, one in by_image.items() if one.details}

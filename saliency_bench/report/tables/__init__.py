@@ -1,0 +1,1 @@
+"""A report's tables, and their Markdown, CSV and LaTeX."""

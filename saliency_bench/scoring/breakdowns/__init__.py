@@ -1,0 +1,1 @@
+"""Scores below the level of an image: by observer, group or region, and for each fixation."""
