@@ -14,8 +14,8 @@ from saliency_bench.imaging.fingerprint import Fingerprints, ImageIdentity
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.models.trainable import SHIPPED, FittedFolder
 from saliency_bench.models.training_record import shipped_images
+from tests.scoring.test_runner import LEARNER
 from tests.support import DATA, make_study, read_rows, shared, write_plugin
-from tests.test_runner import LEARNER
 
 ALTERATIONS = [(1, Image.NEAREST), (1 / 3, Image.NEAREST), (1 / 3, Image.LANCZOS), (0.6, Image.BOX)]
 
