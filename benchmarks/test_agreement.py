@@ -15,7 +15,7 @@ from saliency_bench.datasets.builtin import cat2000
 from saliency_bench.datasets.builtin.coco_freeview import COCO_FREEVIEW
 from saliency_bench.registry.datasets import dataset_source
 from tests import layouts
-from tests.submission.test_submission import SOUND, SPOILED, changed
+from tests.submission.test_validate import SOUND, SPOILED, changed
 from tests.support import encoded, write_files, zipped
 
 

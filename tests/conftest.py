@@ -3,6 +3,8 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from saliency_bench.cli import main
@@ -87,3 +89,19 @@ def server(monkeypatch):
     yield host
     host.shutdown()
     host.server_close()
+
+
+@pytest.fixture
+def two_studies(tmp_path):
+    return make_study(tmp_path / "one", "ab"), make_study(tmp_path / "two", "cd", seed=1)
+
+
+@pytest.fixture
+def table(study):
+    table = pd.DataFrame(study.rows, columns=["image", "subject", "x", "y"])
+    table["place"] = table.groupby(["image", "subject"]).cumcount() + 1
+    table["onset"] = 250 * (table.place - 1)
+    table["duration"] = 100 * np.random.default_rng(1).integers(1, 4, len(table))
+    table["group"] = np.where(table.subject < "s2", "young", "old")
+    table.to_csv(study.table, index=False)
+    return table

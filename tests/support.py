@@ -146,3 +146,14 @@ def make_study(folder, ids=("007", "12", "112", "d", "e", "f"), shape=(64, 96), 
     study.write_table(study.rows)
     (folder / "dataset.toml").write_text("sigma = 4\n")
     return study
+
+
+def names(folder):
+    return sorted(p.relative_to(folder).as_posix() for p in Path(folder).rglob("[!.]*.*"))
+
+
+def files_in(path):
+    return {
+        p.name: p.read_bytes()
+        for p in ([Path(path)] if Path(path).is_file() else Path(path).glob("*"))
+    }

@@ -1,3 +1,5 @@
+"""iSEEL: its bank of regressors, leave-one-out, and the shipped weights."""
+
 import numpy as np
 import pytest
 
