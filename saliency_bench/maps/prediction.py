@@ -48,6 +48,11 @@ class Reading:
             raise BenchError("Maps are either squashed (--stretch) or padded (--unpad); pass one.")
 
     def check_shape(self, shape: Shape, wanted: Shape) -> None:
+        if min(shape) == 1 and not same_aspect(shape, wanted):
+            raise BenchError(
+                f"the map is a vector of {max(shape)} values, not a 2-D map. If the model ends by "
+                "flattening its map, reshape the output to its height and width"
+            )
         if not (self.stretch or self.unpad or same_aspect(shape, wanted)):
             transposed = " (transposed?)" if same_aspect(shape[::-1], wanted) else ""
             raise BenchError(
