@@ -8,6 +8,7 @@ from typing import Any
 
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.maps.containers import HDF5_SUFFIXES, TAR_SUFFIXES
+from saliency_bench.models.adapters.wrappers import TORCH_SUFFIXES
 from saliency_bench.models.trainable import RECORD_NAME
 from saliency_bench.registry import plugins
 from saliency_bench.registry.models import HUMAN_ROWS, resolve_model
@@ -61,7 +62,8 @@ def _resolve(model: object) -> ModelSpec | Maps | str:
         return model
     if isinstance(model, str | os.PathLike) and model not in plugins.entry_points("models"):
         path = Path(model).expanduser()
-        is_archive = path.name.lower().endswith(_ARCHIVE_SUFFIXES)
+        name = path.name.lower()
+        is_archive = name.endswith(_ARCHIVE_SUFFIXES) and not name.endswith(TORCH_SUFFIXES)
         if is_archive or (path.is_dir() and not (path / RECORD_NAME).exists()):
             return Maps(path)
     return resolve_model(model)

@@ -10,6 +10,7 @@ from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.core.files import read_toml
 from saliency_bench.models.adapters.onnx_file import OnnxModel
 from saliency_bench.models.adapters.plain import as_model
+from saliency_bench.models.adapters.wrappers import TORCH_SUFFIXES, torch_file_error
 from saliency_bench.models.trainable import FittedFolder
 from saliency_bench.registry import plugins
 from saliency_bench.registry.spec import BUILT_IN, ModelSpec
@@ -61,8 +62,15 @@ def resolve_model(model: object, parameters: Mapping[str, Any] | None = None) ->
         raise BenchError(f"{text} is made from a dataset's fixations, so only bench run takes it.")
     if path.suffix == ".py":
         raise BenchError(f"Name the model in that file too, as in {text}:MyModel.")
-    if len(path.parts) > 1:
-        raise BenchError(f"{path} is not a fitted folder or a .toml parameter file.")
+    if path.is_file() and path.name.lower().endswith(TORCH_SUFFIXES):
+        raise torch_file_error(path)
+    if path.is_file():
+        raise BenchError(
+            f"{path} is not a fitted folder, a .toml parameter file or an .onnx file. Export the "
+            "model to ONNX, or load it in a plug-in; see docs/plugins.md."
+        )
+    if len(path.parts) > 1 or text.lower().endswith(TORCH_SUFFIXES):
+        raise BenchError(f"{path} does not exist.")
     raise unknown_name("model", text, [*registered, *HUMAN_ROWS])
 
 
@@ -91,7 +99,7 @@ def _from_parameter_file(path: Path, overrides: Mapping[str, Any]) -> ModelSpec:
     parameters = content | parameters
     if reference not in plugins.entry_points("models") and (
         ".py:" in reference
-        or reference.lower().endswith(".onnx")
+        or reference.lower().endswith((".onnx", *TORCH_SUFFIXES))
         or (path.parent / reference).is_dir()
     ):
         reference = str(path.parent / reference)

@@ -119,7 +119,12 @@ def _module_predictor(module: Any, runtime: Runtime) -> Callable[[Array], object
 
     check_device(runtime.device)
     # A copy, so that evaluating in the middle of training leaves the caller's module as it was.
-    network = copy.deepcopy(module).to(runtime.device).eval()
+    network = copy.deepcopy(module).to(runtime.device)
+    try:
+        network.eval()
+    except NotImplementedError:  # A module from torch.export keeps the mode of its export.
+        for part in network.modules():
+            part.training = False
     dtype = next((p.dtype for p in network.parameters()), torch.float32)
 
     def predict(image: Array) -> object:
