@@ -15,7 +15,7 @@ import json, resource, sys, time, torch
 import saliency_bench as sb
 from saliency_bench.core.startup import prepare_process
 from saliency_bench.execution import runtime
-from saliency_bench.models.builtin.dino import networks
+from saliency_bench.models.builtin.dino.readout import network
 from saliency_bench.models.builtin.iseel import torch_steps
 
 def free(*shapes):
@@ -26,7 +26,7 @@ half, single = torch.float16, torch.float32
 levels = ((512, 18 >> n, 25 >> n, half) for n in range(3))
 torch_steps.Pyramid = free(*levels, (1000, single))
 torch_steps.Units = free((700, 450, half))
-networks.Readout = free((66, 88, single))
+network.Readout = free((66, 88, single))
 runtime._DEVICES += ("cpu:0",)
 prepare_process()
 model, metrics = sys.argv[1], sys.argv[2:]

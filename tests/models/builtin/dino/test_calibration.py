@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from saliency_bench.models.builtin.dino import viewing
+from saliency_bench.models.builtin.dino.ensemble import calibration as viewing
 
 
 def test_a_viewing_recovers_the_gain_and_blur_of_simulated_viewers():

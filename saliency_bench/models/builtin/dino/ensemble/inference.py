@@ -16,8 +16,8 @@ from saliency_bench.execution.device import DeviceNetwork
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.fingerprint import ImageIdentity
 from saliency_bench.imaging.picture import Picture
-from saliency_bench.models.builtin.dino.ensemble import DinoEnsemble
-from saliency_bench.models.builtin.dino.viewing import Seen, Viewing, mean_viewing
+from saliency_bench.models.builtin.dino.ensemble.calibration import Seen, Viewing, mean_viewing
+from saliency_bench.models.builtin.dino.ensemble.parameters import EnsembleParameters
 
 _VAGUE_SHARE = 0.2
 """An unknown experiment may follow the heads less than any known one did."""
@@ -42,13 +42,13 @@ def viewing_table(rows: Sequence[Sequence[Viewing]], names: Sequence[str]) -> di
 
 
 class Ensemble:
-    def __init__(self, model: DinoEnsemble, runtime: Runtime) -> None:
+    def __init__(self, model: EnsembleParameters, runtime: Runtime) -> None:
         self._model, self._training, self._cache = model, model.training(), runtime.cache
         self.arrays: Mapping[str, Array] = model.fitted().arrays()
         self._names: list[str] = self.arrays["dataset_names"].tolist()
         if model.like is not None and model.like not in self._names:
             raise unknown_name("dataset for like", model.like, self._names)
-        builder, checksum = f"{__package__}.networks:FoldLogits", model.fitted().checksum()
+        builder, checksum = f"{__package__}.network:FoldLogits", model.fitted().checksum()
         self._logits = DeviceNetwork(builder, runtime, model, checksum)
         # Not the checksum, so that a model and its adapted forms share the costly step.
         heads = sha256(b"".join(a.tobytes() for name, a in self.arrays.items() if "." in name))

@@ -2,26 +2,23 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.builtin.dino.head import Head, new_heads, restore_heads
+from saliency_bench.models.builtin.dino.optimisation import Share, train
+from saliency_bench.models.builtin.dino.readout.parameters import ReadoutParameters
 from saliency_bench.models.builtin.dino.targets import PRIOR_GRID, log_prior, prior_part
-from saliency_bench.models.builtin.dino.training import Share, train
 from saliency_bench.models.builtin.dino.training_images import TrainingImages
 from saliency_bench.models.trainable import Example
-
-if TYPE_CHECKING:
-    from saliency_bench.models.builtin.dino.readout import DinoReadout
 
 _BANDWIDTH = 0.04
 
 
 def fit_readout(
-    model: "DinoReadout", examples: Sequence[Example], runtime: Runtime
+    model: ReadoutParameters, examples: Sequence[Example], runtime: Runtime
 ) -> dict[str, Array]:
     start = model.starting_point()
     arrays = start.fitted().arrays() if start else None

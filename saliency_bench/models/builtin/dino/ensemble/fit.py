@@ -18,13 +18,7 @@ from saliency_bench.execution.device import on_device_thread
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.fingerprint import group_copies
 from saliency_bench.imaging.partition import assign_folds
-from saliency_bench.models.builtin.dino.ensemble import DinoEnsemble
-from saliency_bench.models.builtin.dino.ensemble_use import both_ways, viewing_table
-from saliency_bench.models.builtin.dino.head import BlurredHead, new_heads
-from saliency_bench.models.builtin.dino.targets import PRIOR_GRID, prior_part
-from saliency_bench.models.builtin.dino.training import Share, train
-from saliency_bench.models.builtin.dino.training_images import TrainingImages
-from saliency_bench.models.builtin.dino.viewing import (
+from saliency_bench.models.builtin.dino.ensemble.calibration import (
     USUAL,
     Seen,
     Viewing,
@@ -32,11 +26,17 @@ from saliency_bench.models.builtin.dino.viewing import (
     fit_viewing,
     mean_viewing,
 )
+from saliency_bench.models.builtin.dino.ensemble.inference import both_ways, viewing_table
+from saliency_bench.models.builtin.dino.ensemble.parameters import EnsembleParameters
+from saliency_bench.models.builtin.dino.head import BlurredHead, new_heads
+from saliency_bench.models.builtin.dino.optimisation import Share, train
+from saliency_bench.models.builtin.dino.targets import PRIOR_GRID, prior_part
+from saliency_bench.models.builtin.dino.training_images import TrainingImages
 from saliency_bench.models.trainable import Example
 
 
 def fit_ensemble(
-    model: DinoEnsemble, examples: Sequence[Example], runtime: Runtime
+    model: EnsembleParameters, examples: Sequence[Example], runtime: Runtime
 ) -> dict[str, Array]:
     names = list(dict.fromkeys(example.dataset for example in examples))
     datasets = np.array([names.index(example.dataset) for example in examples])

@@ -11,17 +11,24 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.core.progress import notice
 from saliency_bench.execution.checkpoint import Arrays
 from saliency_bench.execution.runtime import Runtime
-from saliency_bench.models.builtin.dino.ensemble import DinoEnsemble
-from saliency_bench.models.builtin.dino.ensemble_use import Ensemble, viewing_table
+from saliency_bench.models.builtin.dino.ensemble.calibration import (
+    Seen,
+    Viewing,
+    fit_viewing,
+    log_likelihood,
+)
+from saliency_bench.models.builtin.dino.ensemble.inference import Ensemble, viewing_table
+from saliency_bench.models.builtin.dino.ensemble.parameters import EnsembleParameters
 from saliency_bench.models.builtin.dino.targets import target
-from saliency_bench.models.builtin.dino.viewing import Seen, Viewing, fit_viewing, log_likelihood
 from saliency_bench.models.trainable import Example
 
 _CHECKS = 5
 _CONFIDENCE = 0.95
 
 
-def adapt(start: DinoEnsemble, examples: Sequence[Example], runtime: Runtime) -> dict[str, Array]:
+def adapt(
+    start: EnsembleParameters, examples: Sequence[Example], runtime: Runtime
+) -> dict[str, Array]:
     """The numbers change only if that clearly helps on images that they were not fitted to.
 
     Several datasets share one viewing, since a new image does not say which it belongs to.
