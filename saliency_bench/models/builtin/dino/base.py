@@ -1,4 +1,4 @@
-"""What the two models have in common."""
+"""What `dino-readout` and `dino-ensemble` have in common."""
 
 from typing import ClassVar, NamedTuple
 
@@ -10,17 +10,19 @@ from saliency_bench.models.parts import pretrained
 from saliency_bench.models.trainable import TrainableModel
 
 
-class View(NamedTuple):
-    """A backbone, and the number of patches in which it sees an image."""
+class BackboneInput(NamedTuple):
+    """A backbone, and the number of patches that an image is resized to for it."""
 
     backbone: str
     patches: int
     patch_side: int = 14
     windowed: bool = False
-    """A very long image gets that many for each of several windows."""
+    """Whether a very long image is cut into windows, each with that number of patches."""
 
 
 class HeadsOnFeatures(TrainableModel):
+    """Small trained networks (heads) that read the features of frozen backbones."""
+
     output = "density"
     thread_safe = True
     uses_torch = True
@@ -28,22 +30,22 @@ class HeadsOnFeatures(TrainableModel):
     feeds_device = True
 
     upscale: ClassVar[int]
-    """Cells of the heads' output for each side of a patch."""
+    """How many times finer the heads' output grid is than the grid of patches."""
     target_spread: ClassVar[float] = 0
     """The blur of the fixations that the heads learn from, as a share of the image's mean side."""
 
     @property
-    def views(self) -> tuple[View, ...]:
-        """The first is the finest."""
+    def inputs(self) -> tuple[BackboneInput, ...]:
+        """One entry for each backbone, with the finest grid of patches first."""
         raise NotImplementedError
 
     @property
-    def mirror_views(self) -> tuple[View, ...]:
-        """If there are any, the heads learn from each image's mirror image every other time."""
+    def mirrored_inputs(self) -> tuple[BackboneInput, ...]:
+        """The inputs for mirror images, which every other epoch trains on. Empty turns this off."""
         return ()
 
     def render(self, response: Array, shape: Shape) -> Array:
-        """The response is a coarse log density, which interpolates more smoothly than it would."""
+        """Enlarge the coarse log density. Logarithms interpolate more smoothly than densities."""
         logs = resize(response - response.max(), shape)
         density: Array = np.exp(logs, out=logs)
         return density
@@ -54,7 +56,7 @@ class HeadsOnFeatures(TrainableModel):
         learned = sum(
             values.size for values in self.fitted().arrays().values() if values.dtype.kind == "f"
         )
-        return count_parameters(*(view.backbone for view in self.views)) + learned
+        return count_parameters(*(one.backbone for one in self.inputs)) + learned
 
     def backbone_hashes(self) -> dict[str, str]:
-        return pretrained.backbone_hashes(*(view.backbone for view in self.views))
+        return pretrained.backbone_hashes(*(one.backbone for one in self.inputs))

@@ -1,4 +1,4 @@
-"""What the heads read."""
+"""The backbone features that the heads read."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -7,7 +7,7 @@ import torch
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.execution.runtime import Runtime
-from saliency_bench.models.builtin.dino.base import View
+from saliency_bench.models.builtin.dino.base import BackboneInput
 from saliency_bench.models.builtin.dino.windows import (
     long_axis,
     patch_grid,
@@ -18,22 +18,22 @@ from saliency_bench.models.parts.backbone import Backbone, load_backbone
 
 
 class Features:
-    """For each view: batch x rows x columns x channels, in half precision."""
+    """Computes each backbone's features, as batch x rows x columns x channels in half precision."""
 
-    def __init__(self, runtime: Runtime, views: Sequence[View]) -> None:
-        self._backbones = [(view, load_backbone(view.backbone, runtime)) for view in views]
+    def __init__(self, runtime: Runtime, inputs: Sequence[BackboneInput]) -> None:
+        self._backbones = [(given, load_backbone(given.backbone, runtime)) for given in inputs]
 
     def __call__(self, images: torch.Tensor) -> list[torch.Tensor]:
         return [
-            (_in_windows if view.windowed else _whole)(backbone, view, images).to(
+            (_in_windows if given.windowed else _whole)(backbone, given, images).to(
                 torch.float16, memory_format=torch.contiguous_format
             )
-            for view, backbone in self._backbones
+            for given, backbone in self._backbones
         ]
 
 
 class Standardiser:
-    """Gives each channel a mean of 0 and a deviation of 1, under which dropout does less harm."""
+    """Scales each channel to mean 0 and standard deviation 1, so that dropout does less harm."""
 
     def __init__(self, arrays: Mapping[str, Array], device: str) -> None:
         names = sorted(name for name in arrays if name.startswith("moments"))
@@ -45,43 +45,43 @@ class Standardiser:
 
     @staticmethod
     def measure(samples: Iterable[Sequence[torch.Tensor]]) -> dict[str, Array]:
-        """From some images' features."""
+        """The mean and standard deviation of each channel over some images, as arrays to store."""
         powers = [
-            [torch.stack([(view.float() ** n).mean((0, 1)) for n in (1, 2)]) for view in sample]
+            [torch.stack([(one.float() ** n).mean((0, 1)) for n in (1, 2)]) for one in sample]
             for sample in samples
         ]
         means = (torch.stack(each).mean(0).cpu().numpy() for each in zip(*powers, strict=True))
         return {
-            f"moments {view}": np.stack([mean, np.sqrt(np.maximum(square - mean**2, 1e-4))])
-            for view, (mean, square) in enumerate(means)
+            f"moments {number}": np.stack([mean, np.sqrt(np.maximum(square - mean**2, 1e-4))])
+            for number, (mean, square) in enumerate(means)
         }
 
 
-def _whole(backbone: Backbone, view: View, images: torch.Tensor) -> torch.Tensor:
-    rows, columns = patch_grid((images.shape[1], images.shape[2]), view.patches)
-    return _at(backbone, view, images, rows, columns)
+def _whole(backbone: Backbone, given: BackboneInput, images: torch.Tensor) -> torch.Tensor:
+    rows, columns = patch_grid((images.shape[1], images.shape[2]), given.patches)
+    return _on_grid(backbone, given, images, rows, columns)
 
 
-def _at(
-    backbone: Backbone, view: View, images: torch.Tensor, rows: int, columns: int
+def _on_grid(
+    backbone: Backbone, given: BackboneInput, images: torch.Tensor, rows: int, columns: int
 ) -> torch.Tensor:
-    size = rows * view.patch_side, columns * view.patch_side
+    size = rows * given.patch_side, columns * given.patch_side
     return backbone.layered_features(images, size).permute(0, 2, 3, 1)
 
 
-def _in_windows(backbone: Backbone, view: View, images: torch.Tensor) -> torch.Tensor:
-    """One long grid, in which each window fades into the next."""
+def _in_windows(backbone: Backbone, given: BackboneInput, images: torch.Tensor) -> torch.Tensor:
+    """Join the features of overlapping windows into one long grid, blending where they overlap."""
     shape = images.shape[1], images.shape[2]
     if (axis := long_axis(shape)) is None:
-        return _whole(backbone, view, images)
+        return _whole(backbone, given, images)
     window = window_shape(shape)
-    grid = patch_grid(window, view.patches)
+    grid = patch_grid(window, given.patches)
     length, total = grid[axis], round(grid[axis] * shape[axis] / window[axis])
     rising = torch.arange(1.0, length + 1, device=images.device)
     fade, weights = torch.minimum(rising, rising.flip(0)) ** 2, rising.new_zeros(total)
     for start in window_starts(total, length):
         first, last = (round(cell * shape[axis] / total) for cell in (start, start + length))
-        part = _at(backbone, view, images.narrow(1 + axis, first, last - first), *grid)
+        part = _on_grid(backbone, given, images.narrow(1 + axis, first, last - first), *grid)
         part = part.movedim(1 + axis, -1) * fade
         if start == 0:
             summed = part.new_zeros((*part.shape[:-1], total))

@@ -13,14 +13,14 @@ from saliency_bench.imaging.resize import resize
 _DILATIONS = (3, 6)
 _FEATURE_DROPOUT, _HIDDEN_DROPOUT = 0.4, 0.1
 _NEGLIGIBLE = -30
-"""A logarithm. Products of smaller numbers would be subnormal, which CPUs are slow at."""
+"""The lowest log probability. Lower ones give subnormal products, which CPUs are slow at."""
 
 
 class Head(nn.Module):
-    """Features to a log density: a mixture of a small convolutional net and a central blob.
+    """Turns features into a log density, a mixture of a small convolutional net and a central blob.
 
     The dilated layers let objects compete for attention. The blob is for fixations that stay
-    near the starting point whatever is there.
+    near the starting point, whatever the image shows there.
     """
 
     def __init__(self, channels: Sequence[int], width: int, upscale: int, datasets: int) -> None:
@@ -34,7 +34,7 @@ class Head(nn.Module):
         )
         self.output = nn.Conv2d(width, upscale**2, 1)
         self.prior_gain = nn.Parameter(torch.full((datasets,), 0.5))
-        # A tenth of the logit of its share and of its log widths, so that these learn quickly.
+        # The logit of the blob's share and its log widths, divided by 10 so that they learn faster.
         self.blob = nn.Parameter(torch.tensor([[-0.3, -0.25, -0.25]] * datasets))
         with torch.no_grad():
             self.output.weight.mul_(0.1)
@@ -42,19 +42,19 @@ class Head(nn.Module):
                 weight.mul_(0.3)
 
     def logits(
-        self, features: Sequence[torch.Tensor], noise: torch.Generator | None = None
+        self, features: Sequence[torch.Tensor], generator: torch.Generator | None = None
     ) -> torch.Tensor:
-        """What the image alone says. Features are batch x rows x columns x channels."""
+        """The logits without a centre bias. Features are batch x rows x columns x channels."""
         finest, *coarser = features
         reduced = finest.dtype == torch.bfloat16
         with torch.autocast(finest.device.type, torch.bfloat16, enabled=reduced):
-            hidden = _projected(self.project, finest, noise)
+            hidden = _projected(self.project, finest, generator)
             for project, one in zip(self.project_coarser, coarser, strict=True):
-                planes = _projected(project, one, noise).permute(0, 3, 1, 2)
+                planes = _projected(project, one, generator).permute(0, 3, 1, 2)
                 planes = functional.interpolate(planes, finest.shape[1:3], mode="bilinear")
                 hidden = hidden + planes.permute(0, 2, 3, 1)
             hidden = functional.gelu(hidden)
-            hidden = _dropout(hidden, hidden.shape, _HIDDEN_DROPOUT, noise).permute(0, 3, 1, 2)
+            hidden = _dropout(hidden, hidden.shape, _HIDDEN_DROPOUT, generator).permute(0, 3, 1, 2)
             hidden = functional.gelu(self.local(hidden))
             for layer in self.context:
                 hidden = hidden + functional.gelu(layer(hidden))
@@ -65,12 +65,12 @@ class Head(nn.Module):
         features: Sequence[torch.Tensor],
         log_prior: torch.Tensor,
         dataset: int = 0,
-        noise: torch.Generator | None = None,
+        generator: torch.Generator | None = None,
         *,
         mirrored: bool = False,
     ) -> torch.Tensor:
-        """`noise` turns dropout on. `mirrored` features are of mirror images, at any scale."""
-        logits = self.logits(features, noise)
+        """Dropout is on if `generator` is given. `mirrored` flips the logits of a mirror image."""
+        logits = self.logits(features, generator)
         if mirrored:
             turned = logits.flip(-1)[:, None]
             logits = functional.interpolate(turned, log_prior.shape, mode="bilinear")[:, 0]
@@ -90,11 +90,11 @@ class Head(nn.Module):
 
 
 class BlurredHead(Head):
-    """Each dataset has a gain and a blur, so the logits need only say where people aim."""
+    """A head with a gain and a blur for each dataset, so that all datasets can share the logits."""
 
     def __init__(self, channels: Sequence[int], width: int, upscale: int, datasets: int) -> None:
         super().__init__(channels, width, upscale, datasets)
-        # A tenth of their logarithms; the blur is in cells.
+        # The logarithms of the gain and of the blur in cells, divided by 10 as the blob's are.
         self.gain_and_blur = nn.Parameter(torch.zeros(datasets, 2))
 
     def _content(self, logits: torch.Tensor, prior: torch.Tensor, dataset: int) -> torch.Tensor:
@@ -108,21 +108,23 @@ class BlurredHead(Head):
         return torch.log(down @ density @ across.T)
 
 
-def _projected(layer: Any, features: torch.Tensor, noise: torch.Generator | None) -> torch.Tensor:
-    """Each image loses some channels. Dropping them from the weights is far less work."""
+def _projected(
+    layer: Any, features: torch.Tensor, generator: torch.Generator | None
+) -> torch.Tensor:
+    """A linear layer with channel dropout, which is cheaper on the weights than on the features."""
     count, rows, columns, channels = features.shape
-    weights = _dropout(layer.weight, (count, 1, channels), _FEATURE_DROPOUT, noise)
+    weights = _dropout(layer.weight, (count, 1, channels), _FEATURE_DROPOUT, generator)
     projected: torch.Tensor = features.flatten(1, 2) @ weights.mT + layer.bias
     return projected.view(count, rows, columns, -1)
 
 
 def _dropout(
-    values: torch.Tensor, shape: tuple[int, ...], share: float, noise: torch.Generator | None
+    values: torch.Tensor, shape: tuple[int, ...], share: float, generator: torch.Generator | None
 ) -> torch.Tensor:
-    if noise is None:
+    if generator is None:
         return values
     return values * (
-        (torch.rand(shape, generator=noise, device=noise.device) > share) / (1 - share)
+        (torch.rand(shape, generator=generator, device=generator.device) > share) / (1 - share)
     ).to(values)
 
 

@@ -1,4 +1,4 @@
-"""Fitting heads by maximum likelihood."""
+"""The training loop, which fits heads by maximum likelihood and can resume after any epoch."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -21,18 +21,18 @@ _WEIGHT_DECAY = 0.05
 
 
 @dataclass(frozen=True)
-class Share:
-    """What one head learns from."""
+class HeadData:
+    """The images that one head learns from, and their centre biases."""
 
     datasets: Mapping[int, int]
-    """For the index of each of its images, that of the image's dataset."""
+    """Maps the index of each image to the index of its dataset."""
     log_priors: Sequence[Array]
-    """For each dataset."""
+    """The log centre bias of each dataset."""
 
 
 def train(
     heads: Sequence[Head],
-    shares: Sequence[Share],
+    head_data: Sequence[HeadData],
     images: TrainingImages,
     runtime: Runtime,
     *,
@@ -40,11 +40,11 @@ def train(
     epochs: int,
     seed: int,
 ) -> dict[str, Array]:
-    """The heads' weights, in half precision."""
+    """Train each head on its own data, and return all their weights in half precision."""
     on_device = partial(on_device_thread, runtime.device)
     trainers = [
-        on_device(_HeadTrainer, head, share, images, runtime, rate, epochs, seed + 1000 * number)
-        for number, (head, share) in enumerate(zip(heads, shares, strict=True))
+        on_device(_HeadTrainer, head, data, images, runtime, rate, epochs, seed + 1000 * number)
+        for number, (head, data) in enumerate(zip(heads, head_data, strict=True))
     ]
     for epoch in range(1, epochs + 1):
         if due := [trainer for trainer in trainers if trainer.epochs_done < epoch]:
@@ -55,23 +55,23 @@ def train(
 
 
 class _HeadTrainer:
-    """One head with its own optimiser and random stream, so heads can train side by side."""
+    """One head with its own optimiser and random generators, so heads can train side by side."""
 
     def __init__(
         self,
         head: Head,
-        share: Share,
+        data: HeadData,
         images: TrainingImages,
         runtime: Runtime,
         rate: float,
         epochs: int,
         seed: int,
     ) -> None:
-        self._head, self._share, self._images = head.to(runtime.device), share, images
+        self._head, self._data, self._images = head.to(runtime.device), data, images
         self._device, self._dtype = runtime.device, getattr(torch, runtime.precision)
-        self._order = self._noise = torch.Generator().manual_seed(seed)
+        self._order = self._dropout = torch.Generator().manual_seed(seed)
         if runtime.device.startswith("cuda"):  # Drawing dropout on the CPU would take the longest.
-            self._noise = torch.Generator(runtime.device).manual_seed(seed)
+            self._dropout = torch.Generator(runtime.device).manual_seed(seed)
         self._optimiser = torch.optim.AdamW(head.parameters(), rate, weight_decay=_WEIGHT_DECAY)
         self._rate, self._epochs, self.epochs_done = rate, epochs, 0
         self._checkpoint, self._name = runtime.checkpoint(), ("head", seed)
@@ -79,9 +79,9 @@ class _HeadTrainer:
             self._restore({name: torch.from_numpy(values) for name, values in saved.items()})
 
     def run_epoch(self) -> float:
-        """Returns the mean training gain over a uniform density, in bits."""
+        """Return the mean training gain over a uniform density, in bits."""
         targets, total = self._images.targets, torch.zeros((), device=self._device)
-        own = torch.tensor(list(self._share.datasets))
+        own = torch.tensor(list(self._data.datasets))
         batches = torch.split(own[torch.randperm(len(own), generator=self._order)], _BATCH)
         for step, batch in enumerate(batches, self.epochs_done * len(batches)):
             for group in self._groups(batch.tolist()):
@@ -94,28 +94,30 @@ class _HeadTrainer:
             self._optimiser.zero_grad()
         self.epochs_done += 1
         self._checkpoint.save(self._name, {n: t.cpu().numpy() for n, t in self._state().items()})
-        uniform = sum(math.log(targets[index].size) for index in self._share.datasets)
+        uniform = sum(math.log(targets[index].size) for index in self._data.datasets)
         return (total.item() + uniform) / math.log(2) / len(own)
 
     def _likelihood(self, group: list[int]) -> torch.Tensor:
         targets = np.stack([self._images.targets[index] for index in group])
-        dataset = self._share.datasets[group[0]]
-        log_prior = prior_on(targets[0].shape, self._share.log_priors[dataset], self._device)
+        dataset = self._data.datasets[group[0]]
+        log_prior = prior_on(targets[0].shape, self._data.log_priors[dataset], self._device)
         mirror = self._is_mirrored(group[0])
         features = self._images.features(group, self._dtype, mirrored=mirror)
-        logs: torch.Tensor = self._head(features, log_prior, dataset, self._noise, mirrored=mirror)
+        logs: torch.Tensor = self._head(
+            features, log_prior, dataset, self._dropout, mirrored=mirror
+        )
         return (logs * torch.from_numpy(targets).to(self._device)).sum()
 
     def _is_mirrored(self, index: int) -> bool:
         return self._images.has_mirrored and (index + self.epochs_done) % 2 == 1
 
     def _groups(self, batch: list[int]) -> list[list[int]]:
-        """A GPU takes all images of one shape at once; on a CPU, one at a time fits its cache."""
+        """Split a batch by image shape for a GPU. A CPU is faster with one image at a time."""
         groups: dict[object, list[int]] = {}
         for index in batch:
             alike = (
                 self._images.shapes[index],
-                self._share.datasets[index],
+                self._data.datasets[index],
                 self._is_mirrored(index),
             )
             groups.setdefault(index if self._device == "cpu" else alike, []).append(index)
@@ -127,9 +129,12 @@ class _HeadTrainer:
             for number, each in self._optimiser.state_dict()["state"].items()
             for name, values in each.items()
         }
-        streams = {"order": self._order.get_state(), "noise": self._noise.get_state()}
+        generators = {"order": self._order.get_state(), "dropout": self._dropout.get_state()}
         return (
-            self._head.state_dict() | moments | streams | {"done": torch.tensor(self.epochs_done)}
+            self._head.state_dict()
+            | moments
+            | generators
+            | {"done": torch.tensor(self.epochs_done)}
         )
 
     def _restore(self, state: Mapping[str, torch.Tensor]) -> None:
@@ -140,10 +145,10 @@ class _HeadTrainer:
             moments.setdefault(int(number), {})[name] = state[key]
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
         self._order.set_state(state["order"])
-        self._noise.set_state(state["noise"])
+        self._dropout.set_state(state["dropout"])
         self.epochs_done = int(state["done"])
 
 
 def _schedule(step: int, steps: int) -> float:
-    """A warm-up for a tenth of the steps, under half a cosine."""
+    """The learning rate's factor: a warm-up over a tenth of the steps, then a cosine decay."""
     return min((step + 1) / max(1, steps // 10), 0.5 + 0.5 * math.cos(math.pi * step / steps))

@@ -1,4 +1,4 @@
-"""Where people looked, on the heads' grid."""
+"""The training targets and the centre bias: where people looked, on the heads' output grid."""
 
 import math
 
@@ -13,7 +13,7 @@ PRIOR_GRID = (64, 64)
 
 
 def target(example: Example, grid: Shape, spread: float = 0) -> Array:
-    """With sum 1. `spread` blurs each fixation, as a share of the image's mean side."""
+    """The fixations on `grid`, with sum 1. `spread` is a blur, as a share of the mean side."""
     shape = example.stimulus.shape
     if example.fixations is None:
         density = example.density()
@@ -24,12 +24,12 @@ def target(example: Example, grid: Shape, spread: float = 0) -> Array:
     return np.asarray(values / values.sum(), np.float32)
 
 
-def prior_part(values: Array) -> Array:
-    """A target's part in a centre bias. Each image counts alike."""
+def on_prior_grid(values: Array) -> Array:
+    """Resize a target for summing into a centre bias, in which every image has the same weight."""
     return resize(values, PRIOR_GRID, "bilinear") * values.size
 
 
 def log_prior(total: Array, bandwidth: float) -> Array:
-    """From the sum of some parts; the bandwidth is a share of each side."""
+    """The log centre bias from a sum of targets. `bandwidth` is a share of each side."""
     prior = blur(total / total.mean(), bandwidth * PRIOR_GRID[0], "mirror")
     return np.asarray(np.log(prior + 0.01), np.float32)

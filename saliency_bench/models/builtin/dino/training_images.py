@@ -22,27 +22,27 @@ _EXTRACTING = {False: "Extracting features", True: "Extracting features of mirro
 
 
 class TrainingImages:
-    """Their features stay on disk, so that memory does not grow with the dataset."""
+    """Keeps the features on disk, so that memory does not grow with the dataset."""
 
     def __init__(
         self, model: HeadsOnFeatures, examples: Sequence[Example], runtime: Runtime
     ) -> None:
         self._checkpoint, self._device = runtime.checkpoint(), runtime.device
-        self._views, self._room = len(model.views), _BYTES_KEPT_ON_A_GPU
+        self._backbones, self._room = len(model.inputs), _BYTES_KEPT_ON_A_GPU
         self._on_device: dict[tuple[int, bool], list[torch.Tensor]] = {}
         self._standardise: Callable[[list[torch.Tensor]], list[torch.Tensor]] = list
         self.targets: list[Array] = []
         for arrays in _extracted(model, examples, runtime, mirrored=False):
             self.targets.append(arrays["target"])
-            self.channels = [arrays[str(view)].shape[-1] for view in range(self._views)]
+            self.channels = [arrays[str(n)].shape[-1] for n in range(self._backbones)]
         self.shapes = [example.stimulus.shape for example in examples]
-        self.has_mirrored = bool(model.mirror_views)
+        self.has_mirrored = bool(model.mirrored_inputs)
         if self.has_mirrored:
             for _ in _extracted(model, examples, runtime, mirrored=True):
                 pass
 
     def standardise(self) -> dict[str, Array]:
-        """From now on. Returns what a `Standardiser` needs to do the same."""
+        """Standardise all features from now on, and return the arrays that `Standardiser` needs."""
         sample = range(0, len(self.targets), math.ceil(len(self.targets) / _SAMPLED))
         arrays = Standardiser.measure(self._read(index, mirrored=False) for index in sample)
         self._standardise = Standardiser(arrays, self._device)
@@ -51,36 +51,40 @@ class TrainingImages:
     def features(
         self, indices: Sequence[int], dtype: torch.dtype, *, mirrored: bool = False
     ) -> list[torch.Tensor]:
-        """For each view, a batch of some images of one shape."""
+        """Each backbone's features for a batch of images that have the same shape."""
         images = (self._read(index, mirrored=mirrored) for index in indices)
-        views = [torch.stack(each) for each in zip(*images, strict=True)]
-        return [view.to(dtype) for view in self._standardise(views)]
+        features = [torch.stack(each) for each in zip(*images, strict=True)]
+        return [one.to(dtype) for one in self._standardise(features)]
 
     def _read(self, index: int, *, mirrored: bool) -> list[torch.Tensor]:
         if (index, mirrored) in self._on_device:
             return self._on_device[index, mirrored]
         if (arrays := self._checkpoint.load((_EXTRACTING[mirrored], index))) is None:
-            raise BenchError("its features were deleted meanwhile, perhaps by bench cache clear")
-        views = [torch.from_numpy(arrays[str(v)]).to(self._device) for v in range(self._views)]
+            raise BenchError(
+                "the features were deleted during the fit, perhaps by bench cache clear"
+            )
+        features = [
+            torch.from_numpy(arrays[str(n)]).to(self._device) for n in range(self._backbones)
+        ]
         if self._device != "cpu" and self._room > 0:
-            self._on_device[index, mirrored] = views
-            self._room -= sum(view.nbytes for view in views)
-        return views
+            self._on_device[index, mirrored] = features
+            self._room -= sum(one.nbytes for one in features)
+        return features
 
 
 def _extracted(
     model: HeadsOnFeatures, examples: Sequence[Example], runtime: Runtime, *, mirrored: bool
 ) -> Iterator[Arrays]:
-    views = model.mirror_views if mirrored else model.views
-    extract = DeviceNetwork(f"{__package__}.features:Features", runtime, views)
-    key = ("dino", views, mirrored, model.backbone_hashes(), runtime.device, runtime.precision)
+    inputs = model.mirrored_inputs if mirrored else model.inputs
+    extract = DeviceNetwork(f"{__package__}.features:Features", runtime, inputs)
+    key = ("dino", inputs, mirrored, model.backbone_hashes(), runtime.device, runtime.precision)
 
     def prepare(example: Example) -> Arrays:
         picture = example.picture()
 
         def packed() -> bytes:
             each = extract(picture.pixels[:, ::-1].copy() if mirrored else picture.pixels)
-            return safetensors.numpy.save({str(view): one for view, one in enumerate(each)})
+            return safetensors.numpy.save({str(n): one for n, one in enumerate(each)})
 
         stored = runtime.cache.remember((key, picture.content_hash), packed)
         features = safetensors.numpy.load(stored)

@@ -1,4 +1,4 @@
-"""The patches in which a backbone sees an image, and the windows in which it sees a long one."""
+"""How an image is divided into patches, and how a very long one is first cut into windows."""
 
 import math
 
@@ -8,7 +8,7 @@ from saliency_bench.core.arrays import Shape
 from saliency_bench.imaging.resize import scaled_shape
 
 _LONG_ASPECT = 2.6
-"""Beyond the training photographs, and beyond a telephone's screen."""
+"""An image is long above this aspect ratio, which no training image or phone screen reaches."""
 _SCREEN = (3, 4)
 _SHORTEST_WINDOW = 448
 _STEP = 2 / 3
@@ -27,18 +27,18 @@ def window_shape(shape: Shape) -> Shape:
 
 
 def long_axis(shape: Shape) -> int | None:
-    """Along which the windows lie, if there are several."""
+    """The axis along which the image is cut into windows, or None if it is not cut."""
     return None if window_shape(shape) == shape else shape.index(max(shape))
 
 
 def patch_grid(shape: Shape, patches: int) -> Shape:
     rows, columns = scaled_shape(shape, math.sqrt(patches / math.prod(shape)))
-    # A sliver of an image still gets no more patches than any other.
+    # Rounding would otherwise give a very thin image more patches than were asked for.
     return min(rows, patches), min(columns, patches)
 
 
 def window_starts(total: int, length: int) -> list[int]:
-    """Evenly spaced, so that neighbours overlap by a third or more.
+    """Evenly spaced starts of windows, such that neighbours overlap by a third or more.
 
     >>> window_starts(70, 30), window_starts(30, 30)
     ([0, 20, 40], [0])

@@ -11,11 +11,11 @@ from tests.support import make_study
 
 def test_adapting_finds_a_studys_own_bias_and_keeps_the_heads(bench, home):
     study = make_study(Path("corner"), map(str, range(10, 24)), seed=3)
-    stream = np.random.RandomState(0)
-    study.write_table([(*row[:2], *np.abs(stream.normal(14, 5, 2)) + 2) for row in study.rows])
+    generator = np.random.RandomState(0)
+    study.write_table([(*row[:2], *np.abs(generator.normal(14, 5, 2)) + 2) for row in study.rows])
     start = "--set", f"start={home / 'fit'}"
     said = bench("fit", "-m", home / "fit", *start, "-d", "corner", "--limit", 10, "--out", "mine")
-    assert "too unsure" not in said.err
+    assert "Adapting improved" in said.err
     before, after = (FittedFolder.read(folder).arrays() for folder in (home / "fit", Path("mine")))
     np.testing.assert_array_equal(before["1.local.weight"], after["1.local.weight"])
     assert "trained on 10 of these 14" in bench("run", "-m", "mine", "-d", "corner", code=2).err
@@ -33,7 +33,7 @@ def test_adapting_to_one_dataset_at_the_cost_of_another_is_not_kept(bench, home)
     study.write_table([(*row[:2], 12, 12) for row in study.rows])
     make_study(Path("usual"), "uvw", seed=4)
     words = "--set", f"start={home / 'fit'}", "-d", "corner", "-d", "usual", "--out", "mine"
-    assert "but loses on usual" in bench("fit", "-m", home / "fit", *words).err
+    assert "but lowered it on usual" in bench("fit", "-m", home / "fit", *words).err
     first, second = (sb.load_model(m).predict("usual/images/u.png") for m in ("mine", home / "fit"))
     np.testing.assert_array_equal(first, second)
 
@@ -42,7 +42,7 @@ def test_adapting_that_does_not_help_changes_nothing(bench, home):
     make_study(Path("few"), "uv", seed=4)
     start = "--set", f"start={home / 'fit'}"
     said = bench("fit", "-m", home / "fit", *start, "-d", "few", "--out", "mine")
-    assert "keeps the numbers that it had" in said.err
+    assert "did not clearly improve" in said.err
     for image in (home / "two/images/c.png", Path("few/images/u.png")):
         first, second = (sb.load_model(model).predict(image) for model in ("mine", home / "fit"))
         np.testing.assert_array_equal(first, second)

@@ -13,7 +13,7 @@ from saliency_bench.execution.checkpoint import Checkpoint
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.models.builtin.dino import features, head
-from saliency_bench.models.builtin.dino.base import View
+from saliency_bench.models.builtin.dino.base import BackboneInput
 from saliency_bench.models.parts.pretrained import CLIP_BASE, DINOV2_SMALL
 from saliency_bench.models.trainable import SHIPPED, FittedFolder
 from tests.support import SMALL_ENSEMBLE, make_study, needs_weights, shared
@@ -74,7 +74,9 @@ def test_every_other_epoch_shows_the_mirror_image_and_turns_the_logits_back(home
     sb.fit("dino-ensemble", home / "one", "fit", parameters=SMALL_ENSEMBLE | {"epochs": 2})
     pixels = torch.tensor(Picture(home / "one/images/c.png").pixels)[None]
     for patches, image in ((54, pixels), (35, pixels.flip(2))):
-        (wanted,) = features.Features(Runtime(), [View(DINOV2_SMALL, patches)])(image)[0].float()
+        (wanted,) = features.Features(Runtime(), [BackboneInput(DINOV2_SMALL, patches)])(image)[
+            0
+        ].float()
         alike = [one for one in shown if one.shape == wanted.shape]
         assert sum(torch.allclose(one, wanted, atol=0.05) for one in alike) == 1
 

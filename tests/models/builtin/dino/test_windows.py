@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import saliency_bench as sb
 from saliency_bench.models.builtin.dino import features, windows
-from saliency_bench.models.builtin.dino.base import View
+from saliency_bench.models.builtin.dino.base import BackboneInput
 from tests.support import blob
 
 
@@ -29,7 +29,9 @@ def test_windows_are_put_back_where_they_were_cut(shape):
 
     ramp = np.indices(shape).sum(axis=0) / sum(shape)
     images = torch.from_numpy(ramp).float()[None, ..., None]
-    joined = features._in_windows(Averaging(), View("", 300, 1, True), images)[0, ..., 0].numpy()
+    joined = features._in_windows(Averaging(), BackboneInput("", 300, 1, True), images)[
+        0, ..., 0
+    ].numpy()
     rows, columns = (
         (np.arange(n) + 0.5) / n * side for n, side in zip(joined.shape, shape, strict=True)
     )

@@ -1,19 +1,14 @@
-"""`dino-ensemble`: cross-validated heads on two backbones, and a few numbers for each dataset."""
+"""`dino-ensemble`: cross-validated heads on two backbones, with a calibration for each dataset."""
 
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
-from typing import Literal
 
 import numpy as np
-from pydantic import Field
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.base import Responder
-from saliency_bench.models.builtin.dino.base import HeadsOnFeatures, View
 from saliency_bench.models.builtin.dino.ensemble.parameters import EnsembleParameters
-from saliency_bench.models.parts.pretrained import CLIP_BASE, DINOV2_SMALL
 from saliency_bench.models.trainable import SHIPPED, Example, FittedFolder
 
 
@@ -57,11 +52,11 @@ class DinoEnsemble(EnsembleParameters):
         return self.changed(weights=folder)
 
     def never_left_out(self) -> Collection[int]:
-        """The images that it was adapted to."""
+        """The images that the model was adapted to are in no fold, so they cannot be held out."""
         return np.flatnonzero(self.fitted().arrays()["folds"] < 0).tolist()
 
     def responder(self, runtime: Runtime) -> Responder:
-        from saliency_bench.models.builtin.dino.ensemble.inference import Ensemble
+        from saliency_bench.models.builtin.dino.ensemble.inference import FittedEnsemble
 
-        ensemble = Ensemble(self, runtime)
+        ensemble = FittedEnsemble(self, runtime)
         return lambda picture: np.log(ensemble.predict(picture)[0])

@@ -1,8 +1,9 @@
 """Fitting `dino-ensemble` from scratch.
 
-Each fold has its own heads, which learn from the other folds. A fold is two groups, and the numbers
-for one are fitted on the other. So they suit images that the heads have not seen, and nothing that
-predicts a training image has learned from it.
+Each fold has its own heads, which learn from the other folds. Each fold's held-out images are split
+into two groups, and each group is predicted with a calibration fitted on the other group. So the
+calibrations suit images that are new to the heads, and nothing that predicts a training image has
+learned from it.
 """
 
 from collections.abc import Sequence
@@ -19,18 +20,19 @@ from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.fingerprint import group_copies
 from saliency_bench.imaging.partition import assign_folds
 from saliency_bench.models.builtin.dino.ensemble.calibration import (
-    USUAL,
-    Seen,
-    Viewing,
+    DEFAULT_PARAMETERS,
+    Calibration,
+    ImageLogits,
+    calibration_table,
     centre_bias,
-    fit_viewing,
-    mean_viewing,
+    fit_calibration,
+    mean_calibration,
 )
-from saliency_bench.models.builtin.dino.ensemble.inference import both_ways, viewing_table
+from saliency_bench.models.builtin.dino.ensemble.inference import plain_and_mirrored
 from saliency_bench.models.builtin.dino.ensemble.parameters import EnsembleParameters
 from saliency_bench.models.builtin.dino.head import BlurredHead, new_heads
-from saliency_bench.models.builtin.dino.optimisation import Share, train
-from saliency_bench.models.builtin.dino.targets import PRIOR_GRID, prior_part
+from saliency_bench.models.builtin.dino.optimisation import HeadData, train
+from saliency_bench.models.builtin.dino.targets import PRIOR_GRID, on_prior_grid
 from saliency_bench.models.builtin.dino.training_images import TrainingImages
 from saliency_bench.models.trainable import Example
 
@@ -40,25 +42,25 @@ def fit_ensemble(
 ) -> dict[str, Array]:
     names = list(dict.fromkeys(example.dataset for example in examples))
     datasets = np.array([names.index(example.dataset) for example in examples])
-    groups = _deal(examples, 2 * model.folds, runtime)
+    groups = _assign_groups(examples, 2 * model.folds, runtime)
     folds, images = groups % model.folds, TrainingImages(model, examples, runtime)
 
-    def share(fold: int) -> Share:
+    def data_without(fold: int) -> HeadData:
         chosen = [np.flatnonzero((folds != fold) & (datasets == n)) for n in range(len(names))]
-        parts = ((prior_part(images.targets[i]) for i in own) for own in chosen)
+        parts = ((on_prior_grid(images.targets[i]) for i in own) for own in chosen)
         totals = (sum(each, np.zeros(PRIOR_GRID)) for each in parts)
-        return Share(
+        return HeadData(
             {int(i): n for n, own in enumerate(chosen) for i in own},
             [centre_bias(total, len(own)) for total, own in zip(totals, chosen, strict=True)],
         )
 
-    shares = [one for fold in range(model.folds) for one in [share(fold)] * model.heads]
+    head_data = [one for fold in range(model.folds) for one in [data_without(fold)] * model.heads]
     build = partial(BlurredHead, images.channels, model.width, model.upscale, len(names))
-    heads = new_heads(len(shares), build, model.seed)
+    heads = new_heads(len(head_data), build, model.seed)
     moments = on_device_thread(runtime.device, images.standardise)
     weights = train(
         heads,
-        shares,
+        head_data,
         images,
         runtime,
         rate=model.learning_rate,
@@ -72,13 +74,13 @@ def fit_ensemble(
         each = [head.logits(features) for head in heads[first : first + model.heads]]
         return torch.cat(each).mean(0).cpu().numpy()
 
-    def fit_numbers(place: tuple[int, int]) -> Viewing:
-        group, dataset = place
+    def calibrate(cell: tuple[int, int]) -> Calibration:
+        group, dataset = cell
         other_half = (group + model.folds) % (2 * model.folds)
         own = np.flatnonzero((groups == other_half) & (datasets == dataset)).tolist()
         rest = np.flatnonzero((folds != group % model.folds) & (datasets == dataset)).tolist()
-        seen = [
-            Seen(
+        logits = [
+            ImageLogits(
                 on_device_thread(runtime.device, held_out_logits, index),
                 examples[index].stimulus.shape,
                 model.pixels_per_degree or examples[index].stimulus.pixels_per_degree,
@@ -86,20 +88,22 @@ def fit_ensemble(
             for index in own
         ]
         targets, more = ([images.targets[index] for index in some] for some in (own, rest))
-        return fit_viewing(USUAL, seen, targets, more)
+        return fit_calibration(DEFAULT_PARAMETERS, logits, targets, more)
 
-    places = list(np.ndindex(2 * model.folds, len(names)))
-    fitted = dict(zip(places, runtime.map(fit_numbers, places, "Calibrating"), strict=True))
+    cells = list(np.ndindex(2 * model.folds, len(names)))
+    fitted = dict(zip(cells, runtime.map(calibrate, cells, "Calibrating"), strict=True))
     rows = [[fitted[group, n] for n in range(len(names))] for group in range(2 * model.folds)]
-    table = viewing_table(
-        [*rows, [mean_viewing(column) for column in zip(*rows, strict=True)]], names
+    table = calibration_table(
+        [*rows, [mean_calibration(column) for column in zip(*rows, strict=True)]], names
     )
     return weights | moments | table | {"folds": folds, "groups": groups, "datasets": datasets}
 
 
-def _deal(examples: Sequence[Example], count: int, runtime: Runtime) -> Array:
-    """Each dataset is spread evenly, and copies stay together."""
-    pairs = list(runtime.map(lambda one: both_ways(one.picture()), examples, "Finding copies"))
+def _assign_groups(examples: Sequence[Example], count: int, runtime: Runtime) -> Array:
+    """Spread each dataset evenly over `count` groups, and keep copies of an image together."""
+    pairs = list(
+        runtime.map(lambda one: plain_and_mirrored(one.picture()), examples, "Finding copies")
+    )
     copies = group_copies(*([pair[side].fingerprint for pair in pairs] for side in (0, 1)))
     if len(set(copies)) < count:
         raise BenchError(f"training from scratch needs {count} different images or more")
@@ -107,5 +111,5 @@ def _deal(examples: Sequence[Example], count: int, runtime: Runtime) -> Array:
         replace(one.stimulus, id=f"{one.dataset}/{one.stimulus.id}", category=one.dataset)
         for one in examples
     ]
-    dealt = assign_folds(stimuli, count, copies)
-    return np.array([dealt[stimulus.id] for stimulus in stimuli])
+    assigned = assign_folds(stimuli, count, copies)
+    return np.array([assigned[stimulus.id] for stimulus in stimuli])

@@ -9,10 +9,13 @@ from saliency_bench.models.builtin.dino.head import restore_heads
 
 
 class FoldLogits:
-    """Images to batch x folds x rows x columns: the mean logits of each fold's heads."""
+    """Computes the mean logits of each fold's heads, as batch x folds x rows x columns.
+
+    `checksum` only makes the device build a new network when the fitted folder has changed.
+    """
 
     def __init__(self, runtime: Runtime, model: EnsembleParameters, checksum: str) -> None:
-        self._features, self._folds = Features(runtime, model.views), model.folds
+        self._features, self._folds = Features(runtime, model.inputs), model.folds
         arrays = model.fitted().arrays()
         self._standardise = Standardiser(arrays, runtime.device)
         heads = restore_heads(arrays, model.folds * model.heads, model.upscale)

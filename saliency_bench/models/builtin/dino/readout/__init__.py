@@ -1,18 +1,12 @@
 """A small read-out on frozen DINOv2 features, which predicts a fixation density."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Literal
-
-from pydantic import Field
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.execution.device import DeviceNetwork
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.base import Responder
-from saliency_bench.models.builtin.dino.base import HeadsOnFeatures, View
 from saliency_bench.models.builtin.dino.readout.parameters import ReadoutParameters
-from saliency_bench.models.parts.pretrained import DINOV2_SMALL
 from saliency_bench.models.trainable import SHIPPED, Example, FittedFolder, TrainableModel
 
 _ARCHITECTURE = ("backbone", "patches", "heads", "width")

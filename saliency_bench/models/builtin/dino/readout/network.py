@@ -11,11 +11,14 @@ from saliency_bench.models.builtin.dino.readout.parameters import ReadoutParamet
 
 
 class Readout:
-    """Images to coarse log densities."""
+    """Computes a coarse log density for each image.
+
+    `checksum` only makes the device build a new network when the fitted folder has changed.
+    """
 
     def __init__(self, runtime: Runtime, model: ReadoutParameters, checksum: str) -> None:
         arrays = model.fitted().arrays()
-        self._features = Features(runtime, model.views)
+        self._features = Features(runtime, model.inputs)
         self._heads = [
             head.to(runtime.device) for head in restore_heads(arrays, model.heads, model.upscale)
         ]

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from saliency_bench.models.builtin.dino.base import HeadsOnFeatures, View
+from saliency_bench.models.builtin.dino.base import BackboneInput, HeadsOnFeatures
 from saliency_bench.models.parts.pretrained import DINOV2_SMALL
 
 
@@ -15,7 +15,7 @@ class ReadoutParameters(HeadsOnFeatures):
 
     backbone: str = DINOV2_SMALL
     patches: int = Field(1452, ge=4, le=10_000)
-    """The image is resized, in its own aspect ratio, to about so many patches."""
+    """The image is resized, in its own aspect ratio, to about this number of patches."""
     heads: int = Field(4, ge=1, le=64)
     width: int = Field(64, ge=4, le=1024)
     epochs: int = Field(12, ge=1)
@@ -26,5 +26,5 @@ class ReadoutParameters(HeadsOnFeatures):
     seed: int = Field(0, ge=0, lt=2**31)
 
     @property
-    def views(self) -> tuple[View, ...]:
-        return (View(self.backbone, self.patches),)
+    def inputs(self) -> tuple[BackboneInput, ...]:
+        return (BackboneInput(self.backbone, self.patches),)
