@@ -5,8 +5,9 @@ import pytest
 
 import saliency_bench as sb
 from saliency_bench.imaging.read import read_map
-from saliency_bench.models.builtin.iseel import GRID, Iseel
+from saliency_bench.models.builtin.iseel import Iseel
 from saliency_bench.models.builtin.iseel.int8 import Int8Pyramid
+from saliency_bench.models.builtin.iseel.parameters import GRID
 from saliency_bench.models.parts.pretrained import DINOV2_SMALL, VGG16
 from tests.support import ROOT, correlation, needs_weights, shared
 

@@ -2,10 +2,9 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import Field
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.execution.runtime import Runtime
@@ -13,18 +12,16 @@ from saliency_bench.imaging.blur import gaussian_filter
 from saliency_bench.imaging.resize import resize_matrix
 from saliency_bench.models.base import Responder, Stage
 from saliency_bench.models.builtin.baselines import smooth_prior
+from saliency_bench.models.builtin.iseel.parameters import GRID, IseelParameters
 from saliency_bench.models.parts import pretrained
 from saliency_bench.models.parts.pretrained import VGG16
-from saliency_bench.models.trainable import Example, TrainableModel
+from saliency_bench.models.trainable import Example
 
 if TYPE_CHECKING:
     from optuna import Trial
 
-GRID = (18, 25)
-_Side = Annotated[int, Field(ge=32, le=4096)]
 
-
-class Iseel(TrainableModel):
+class Iseel(IseelParameters):
     """Ensemble of extreme learners on VGG-16 features (shipped: OSIE, leave-one-out)."""
 
     name = "iseel"
@@ -38,23 +35,6 @@ class Iseel(TrainableModel):
     feeds_device = True
     leaves_one_out = True
     render_parameters = frozenset({"n", "alpha", "sigma", "clip", "retrieval", "prior_bandwidth"})
-
-    n: int = Field(697, ge=1)
-    """Units in the ensemble; all of them, if the bank has fewer."""
-    alpha: float = Field(6, gt=0, le=100)
-    sigma: float = Field(13, ge=0, le=1000)
-    """Of the final blur, in pixels."""
-    clip: Literal["sum", "unit"] = "sum"
-    """Where negative values are cut: after summing, as released, or first, as in equation 2."""
-    retrieval: Literal["nearest", "random", "farthest"] = "nearest"
-    prior_bandwidth: float = Field(0.03, ge=0, le=1)
-    backbone: str = VGG16
-    layer: Literal["pool5", "conv5"] = "pool5"
-    scales: tuple[tuple[_Side, _Side], ...] = Field(
-        ((600, 800), (300, 400), (150, 200)), min_length=1
-    )
-    hidden: int = Field(20, ge=1, le=450)
-    seed: int = Field(0, ge=0, lt=2**32)
 
     def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
         from saliency_bench.models.builtin.iseel.bank import fit_bank

@@ -1,7 +1,6 @@
 """The scene bank: one extreme learning machine and one descriptor for each training image."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,12 +10,9 @@ from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
 from saliency_bench.models.builtin.baselines import prior_share
-from saliency_bench.models.builtin.iseel import GRID
 from saliency_bench.models.builtin.iseel.features import FeatureTransform
+from saliency_bench.models.builtin.iseel.parameters import GRID, IseelParameters
 from saliency_bench.models.trainable import Example
-
-if TYPE_CHECKING:
-    from saliency_bench.models.builtin.iseel import Iseel
 
 
 def _identity(picture: Picture) -> Array:
@@ -24,7 +20,7 @@ def _identity(picture: Picture) -> Array:
     return np.array([int(text[:16], 16) for text in hashes], np.uint64)
 
 
-def hidden_layer(model: "Iseel", identity: Array, inputs: int) -> tuple[Array, Array]:
+def hidden_layer(model: IseelParameters, identity: Array, inputs: int) -> tuple[Array, Array]:
     """A unit's random weights and biases.
 
     They follow from its own image alone, so a bank without one image holds the same other units.
@@ -33,7 +29,9 @@ def hidden_layer(model: "Iseel", identity: Array, inputs: int) -> tuple[Array, A
     return stream.uniform(-1, 1, (model.hidden, inputs)), stream.uniform(0, 1, model.hidden)
 
 
-def fit_bank(model: "Iseel", examples: Sequence[Example], runtime: Runtime) -> dict[str, Array]:
+def fit_bank(
+    model: IseelParameters, examples: Sequence[Example], runtime: Runtime
+) -> dict[str, Array]:
     transform = FeatureTransform(model, runtime)
 
     def train_unit(example: Example) -> dict[str, Array]:
@@ -56,7 +54,7 @@ def fit_bank(model: "Iseel", examples: Sequence[Example], runtime: Runtime) -> d
     return bank | {"inputs": bank["inputs"][0]}
 
 
-def unit_layers(model: "Iseel") -> tuple[Array, Array, Array]:
+def unit_layers(model: IseelParameters) -> tuple[Array, Array, Array]:
     """All units' hidden weights (units x hidden x inputs), biases and output weights."""
     bank = model.fitted().arrays()
     units, inputs = len(bank["identities"]), int(bank["inputs"])
@@ -68,7 +66,7 @@ def unit_layers(model: "Iseel") -> tuple[Array, Array, Array]:
 
 
 class Ensemble:
-    def __init__(self, model: "Iseel", runtime: Runtime) -> None:
+    def __init__(self, model: IseelParameters, runtime: Runtime) -> None:
         self._transform, self._training = FeatureTransform(model, runtime), model.training()
         bank = model.fitted().arrays()
         self._descriptors = bank["descriptors"].astype(np.float32)

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,9 @@ from saliency_bench.execution.device import DeviceNetwork
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.builtin.iseel import GRID
+from saliency_bench.models.builtin.iseel.parameters import GRID, IseelParameters
 from saliency_bench.models.parts.gist import gist
 from saliency_bench.models.parts.pretrained import backbone_hashes
-
-if TYPE_CHECKING:
-    from saliency_bench.models.builtin.iseel import Iseel
 
 
 class Features(NamedTuple):
@@ -29,7 +26,7 @@ class Features(NamedTuple):
 class FeatureTransform:
     """Its results are cached apart from any bank, so that fitting and predicting share them."""
 
-    def __init__(self, model: "Iseel", runtime: Runtime) -> None:
+    def __init__(self, model: IseelParameters, runtime: Runtime) -> None:
         self._cache, before_pool = runtime.cache, model.layer == "conv5"
         network = backbone_hashes(model.backbone), model.layer, model.scales
         self._key = ("iseel", network, runtime.device, runtime.precision)

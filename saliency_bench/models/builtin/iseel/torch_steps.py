@@ -1,18 +1,15 @@
 """iSEEL's two costly steps in floating point, on any device."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import torch
 
 from saliency_bench.core.arrays import Shape
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.models.builtin.iseel.bank import unit_layers
+from saliency_bench.models.builtin.iseel.parameters import IseelParameters
 from saliency_bench.models.parts.backbone import load_backbone
 from saliency_bench.models.parts.pretrained import VGG16
-
-if TYPE_CHECKING:
-    from saliency_bench.models.builtin.iseel import Iseel
 
 _UNITS_AT_ONCE = 100
 
@@ -37,7 +34,7 @@ class Pyramid:
 class Units:
     """Every unit's tanh output for each cell. The checksum tells two fits in one folder apart."""
 
-    def __init__(self, runtime: Runtime, model: "Iseel", checksum: str) -> None:
+    def __init__(self, runtime: Runtime, model: IseelParameters, checksum: str) -> None:
         self._layers = [
             torch.split(torch.from_numpy(layer).to(runtime.device), _UNITS_AT_ONCE)
             for layer in unit_layers(model)
