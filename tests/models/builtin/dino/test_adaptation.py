@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 
 import saliency_bench as sb
+from saliency_bench.models.builtin.dino.ensemble import adaptation
+from saliency_bench.models.builtin.dino.ensemble.calibration import Calibration
 from saliency_bench.models.trainable import FittedFolder
 from tests.support import make_study
 
@@ -46,3 +48,27 @@ def test_adapting_that_does_not_help_changes_nothing(bench, home):
     for image in (home / "two/images/c.png", Path("few/images/u.png")):
         first, second = (sb.load_model(model).predict(image) for model in ("mine", home / "fit"))
         np.testing.assert_array_equal(first, second)
+
+
+def test_adapting_is_validated_on_images_that_the_calibration_was_not_fitted_to(home, monkeypatch):
+    make_study(Path("new"), "tuvwxyz", seed=4)
+    fit, density = adaptation.fit_calibration, Calibration.density
+    fits, validated = [], []
+
+    def recorded_fit(start, images, targets):
+        fits.append((fit(start, images, targets), {image.logits.tobytes() for image in images}))
+        return fits[-1][0]
+
+    def recorded_density(calibration, image):
+        validated.extend(
+            (image.logits.tobytes(), training) for one, training in fits if one is calibration
+        )
+        return density(calibration, image)
+
+    monkeypatch.setattr(adaptation, "fit_calibration", recorded_fit)
+    monkeypatch.setattr(Calibration, "density", recorded_density)
+    sb.fit(home / "fit", "new", "mine", parameters={"start": home / "fit"})
+    assert len(validated) == len({image for image, _ in validated}) == 7
+    assert [image in training for image, training in validated] == [False] * 7
+    # Five folds of seven images hold out one or two images each.
+    assert {len(training) for _, training in validated} == {5, 6}
