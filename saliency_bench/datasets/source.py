@@ -16,37 +16,98 @@ from saliency_bench.datasets.copies import find_part
 
 @dataclass(frozen=True)
 class DatasetSource:
+    """A named dataset: how to get its files, and how to read them.
+
+    A plug-in can add one under the entry-point group `saliency_bench.datasets`.
+
+    Parameters
+    ----------
+    name : str
+        The name for `--dataset`.
+    description : str
+        One line for `bench list`.
+    read : callable
+        `read(folder)` returns the `Dataset` in the dataset's folder. It must raise `BenchError` if
+        the copy there is incomplete.
+    parts : tuple of str, optional
+        The top-level folders and files of the official layout. Leave it empty if there is nothing
+        to fetch.
+    archives : tuple of Download, optional
+        The files to download, each a `saliency_bench.core.downloads.Download(url, name, checksum)`.
+        Without any, users must fetch the files by hand.
+    folder : str, optional
+        The dataset's folder within the data directory. By default it is the name.
+    withheld : bool, default False
+        Whether the fixations are kept secret, as those of a test set are.
+    optional_parts : tuple of str, optional
+        Top-level folders and files that a complete copy may lack.
+    locate : callable, optional
+        `locate(folder)` returns the path of each part that it finds in a folder. Give it if the
+        parts cannot be found by their names.
+    """
+
     name: str
     description: str
     read: Callable[[Path], Dataset]
-    """Takes the dataset's folder. It must refuse an incomplete copy."""
     parts: tuple[str, ...] = ()
-    """The top-level folders and files of the official layout; none if there is nothing to fetch."""
     archives: tuple[Download, ...] = ()
     folder: str = ""
-    """Under the data directory; by default, the name."""
     withheld: bool = False
-    """The fixations are not public."""
     optional_parts: tuple[str, ...] = ()
     locate: Callable[[Path], Mapping[str, Path]] | None = None
-    """For a layout that names alone do not settle: where in a folder each part of it lies."""
 
     def location(self, data_dir: Path) -> Path:
+        """Return the dataset's folder within the data directory `data_dir`."""
         return data_dir / (self.folder or self.name)
 
     def is_present(self, data_dir: Path) -> bool:
+        """Return whether `data_dir` holds a copy of the dataset, which may be incomplete."""
         return not self.parts or bool(
             self._parts_in(self.location(data_dir)).keys() - set(self.optional_parts)
         )
 
     def load(self, data_dir: Path) -> Dataset:
-        """Downloads it on first use."""
+        """Read the dataset, and download it first if it is not there.
+
+        Parameters
+        ----------
+        data_dir : Path
+            The data directory.
+
+        Returns
+        -------
+        Dataset
+            What `read` returns.
+
+        Raises
+        ------
+        BenchError
+            If the copy is incomplete, or the download fails.
+        """
         if self.is_present(data_dir):
             return self.read(self.location(data_dir))
         return self.fetch(data_dir)
 
     def fetch(self, data_dir: Path, origins: Sequence[Path] = ()) -> Dataset:
-        """Install from archives or folders, or else from the publisher, unless it is there."""
+        """Install the dataset in the data directory, unless a complete copy is there.
+
+        Parameters
+        ----------
+        data_dir : Path
+            The data directory.
+        origins : sequence of Path, optional
+            Archives or folders to install from. By default the publisher's files are downloaded.
+
+        Returns
+        -------
+        Dataset
+            What `read` returns for the installed copy.
+
+        Raises
+        ------
+        BenchError
+            If the files cannot be obtained or are incomplete, or the data directory is read-only.
+        """
         from filelock import FileLock
 
         if dataset := self._complete_copy(data_dir):

@@ -13,7 +13,29 @@ from saliency_bench.imaging.read import ExifRule, as_rgb, image_header, naming, 
 
 @dataclass(frozen=True)
 class Stimulus:
-    """An image file. `id` is its relative path without the extension."""
+    """An image file of a dataset. Create one with `Stimulus.from_file`.
+
+    Attributes
+    ----------
+    id : str
+        The name that joins the image to its fixations and maps. It is usually the relative path
+        without the extension.
+    path : Path
+        The image file.
+    shape : (int, int)
+        The height and width in pixels, after any EXIF rotation that is applied.
+    content_hash : str
+        A hash of the file's content, which identifies the image in the cache.
+    category : str
+        The category that scores are broken down by, or "".
+    upright : bool
+        Whether an EXIF rotation is applied when the image is read.
+    exif_rule : {"apply", "ignore", None}
+        What to do with an EXIF rotation in this image's map files. It is what was done to the
+        image, or None if the image has no rotation.
+    pixels_per_degree : float or None
+        The pixels per degree of visual angle at which the observers saw the image, if known.
+    """
 
     id: str
     path: Path
@@ -21,17 +43,37 @@ class Stimulus:
     content_hash: str
     category: str = ""
     upright: bool = False
-    """Whether an EXIF rotation is applied on reading."""
     exif_rule: ExifRule = None
-    """For its maps, which are treated as the image is."""
     pixels_per_degree: float | None = None
-    """Of visual angle, as its dataset showed it."""
 
     @classmethod
     def from_file(
         cls, id: str, path: str | Path, category: str = "", *, exif: bool = False
     ) -> Self:
-        """`exif` applies its EXIF rotation, if it has one."""
+        """Describe an image file, without decoding its pixels.
+
+        Parameters
+        ----------
+        id : str
+            The image's name in the dataset.
+        path : str or Path
+            The image file.
+        category : str, optional
+            The image's category.
+        exif : bool, default False
+            Whether to apply the file's EXIF rotation, if it has one. Pass True if the observers saw
+            the image rotated.
+
+        Returns
+        -------
+        Stimulus
+            The description of the file.
+
+        Raises
+        ------
+        BenchError
+            If the file is missing, is not an image, or has more than 100 megapixels.
+        """
         path = Path(path).expanduser()
         shape, orientation = image_header(path)
         upright = exif and orientation != 1
@@ -44,7 +86,15 @@ class Stimulus:
 
 
 class Picture:
-    """All that a predicting model may know: an image, decoded when its pixels are first used."""
+    """An image as a model receives it, without any ground truth.
+
+    A file is decoded when `pixels` is first read.
+
+    Parameters
+    ----------
+    source : Stimulus, str, Path, PIL image, array or tensor
+        The image.
+    """
 
     def __init__(self, source: object) -> None:
         if isinstance(source, str | Path):
@@ -62,7 +112,7 @@ class Picture:
 
     @property
     def pixels(self) -> Array:
-        """H x W x 3 bytes, RGB; shared between models, so not to be written to."""
+        """The image as H x W x 3 bytes, RGB. Models share this array, so do not write to it."""
         if self._pixels is None:
             assert self.stimulus is not None
             self._pixels = read_rgb(self.stimulus.path, upright=self.stimulus.upright)
@@ -70,7 +120,7 @@ class Picture:
 
     @lazy
     def pixel_hash(self) -> str:
-        """The same for every lossless copy of the image."""
+        """A hash of the decoded pixels, which is the same for every lossless copy of the image."""
         digest = hashlib.sha256(b"%d,%d," % self.shape)
         digest.update(self.pixels.data)
         return digest.hexdigest()

@@ -1,4 +1,4 @@
-"""Metrics as the runner sees them: what each needs, and how it is shown."""
+"""The built-in metrics as `Metric` objects, which say what each needs and how it is shown."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +22,21 @@ Derived = Literal["density", "equalised", "shuffled", "expected", "sim"]
 
 @dataclass
 class ImageTruth:
-    """One image's ground truth. Its parts are built on first use and shared by all models."""
+    """One image's ground truth, which a metric's `compute` receives.
+
+    Its parts are built on first use and shared by all models.
+
+    Attributes
+    ----------
+    pixels : ndarray
+        The flat indices of the fixated pixels, as the protocol counts them.
+    density : PreparedMap
+        The human density. Its array is `density.values`.
+    fixations : Fixations or None
+        The fixations, or None if the dataset has only densities.
+    shape : (int, int)
+        The image's height and width.
+    """
 
     protocol: Protocol
     shape: Shape
@@ -31,9 +45,10 @@ class ImageTruth:
     make_negatives: Callable[[], Negatives]
     make_baseline: Callable[[], Array]
     make_whole_density: Callable[[], Array] | None = None
-    """Where the fixations are only some of the image's."""
+    """Given only if `fixations` is a part of the image's fixations, such as one observer's."""
 
     def image_density(self) -> Array:
+        """The density of all the image's fixations, even where only some of them are scored."""
         return self.make_whole_density() if self.make_whole_density else self.density.values
 
     @lazy
@@ -49,7 +64,7 @@ class ImageTruth:
 
     @property
     def weights(self) -> Array | None:
-        """Of `every_pixel`. A protocol that merges fixations is never given any."""
+        """The weight of each entry of `every_pixel`, or None if fixations are not weighted."""
         return None if self.fixations is None else self.fixations.weight
 
     @lazy
@@ -62,12 +77,38 @@ class ImageTruth:
 
     @lazy
     def baseline(self) -> Array:
+        """The centre bias's probability at each entry of `every_pixel`."""
         return self.make_baseline()
 
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """`compute` gets the prediction (its array is `.values`) and the ground truth."""
+    """A metric that a plug-in can add, under the entry-point group `saliency_bench.metrics`.
+
+    Parameters
+    ----------
+    name : str
+        The name for `--metric` and for the columns of results.
+    compute : callable
+        `compute(saliency, truth)` returns one image's score. `saliency.values` is the map at the
+        image's size. `truth.pixels` holds the flat indices of the fixated pixels, and
+        `truth.density.values` is the human density.
+    needs : tuple of {"points", "density", "other images"}, default ("points",)
+        The ground truth that `compute` reads: fixations, the human density, or the fixations on the
+        other images.
+    higher_is_better : bool, default True
+        The direction in which models are ranked and tuned.
+    label : str, optional
+        The heading in tables and figures. By default it is the name.
+    description : str, optional
+        One line for `bench list`.
+    protocols : tuple of str, default ("mit", "tuebingen")
+        The protocols under which the metric is defined.
+    derived : {"density", "equalised", "shuffled", "expected", "sim"}, default "density"
+        The map that `compute` receives if a model predicts a density: the density itself, the
+        density with an equalised histogram, the density divided by the model's mean over the other
+        images, the density blurred by the dataset's sigma, or the map with the best expected SIM.
+    """
 
     name: str
     compute: Callable[[PreparedMap, ImageTruth], float]

@@ -1,4 +1,4 @@
-"""What a model is: frozen, validated parameters and a way to predict with them."""
+"""The contract between a model and the benchmark: validated parameters, and a way to predict."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,23 +19,65 @@ Output = Literal["map", "density", "log-density", "prior"]
 """A `prior` is a density that ignores the image: it gets `ig`, and is otherwise scored as a map."""
 
 Responder = Callable[[Picture], object]
-"""The costly step of a prediction, whose small result is cached; `render` makes it a map."""
+"""The costly step of a prediction. Its result, the response, is cached and passed to `render`."""
 
 
 @dataclass(frozen=True)
 class Stage:
-    """One part of a search. `suggest` also gets the earlier stages' parameters, best first."""
+    """One stage of the parameter search of `bench tune`. `Model.search_space` returns these.
+
+    Parameters
+    ----------
+    name : str
+        The stage's name in the table of trials.
+    suggest : callable
+        `suggest(trial, earlier)` returns one trial's parameters as a dict. `trial` is an Optuna
+        trial. `earlier` lists the parameters that the earlier stages tried, best first.
+    share : float, default 1
+        The stage's share of the trials and of the time, relative to the other stages' shares.
+    while_searching : dict, optional
+        Parameters that are set during the trials, but are not saved with the best parameters.
+    """
 
     name: str
     suggest: Callable[["Trial", Sequence[Mapping[str, Any]]], dict[str, Any]]
     share: float = 1.0
-    """Of the budget."""
     while_searching: Mapping[str, Any] = field(default_factory=dict)
-    """Parameters that hold for the trials, but not for the outcome."""
 
 
 class Model(BaseModel):
-    """Subclass it, declare parameters as fields, and define `predict` or `load`."""
+    """The base class of saliency models.
+
+    Subclass it, declare each parameter as a pydantic field, and define `predict` or `load`.
+    Instances are frozen. The attributes below are set on the class.
+
+    Parameters
+    ----------
+    **parameters
+        Values for the subclass's fields.
+
+    Attributes
+    ----------
+    name, version, citation : str
+        They are recorded with every result.
+    output : {"map", "density", "log-density"}, optional
+        What the model returns. By default it is an ordinary map, unless it is a normalised log
+        density.
+    trained_on : str or sequence of str, optional
+        The training data, on which the model is then not scored. Each entry is a dataset's name,
+        its folder, or `dataset:split`.
+    thread_safe : bool, default False
+        Whether several images may be predicted at the same time.
+    uses_torch : bool, default False
+        Whether `--device auto` should look for a GPU.
+    render_parameters : frozenset of str, optional
+        The parameters that only `render` reads. Changing them reuses the cached responses.
+
+    Raises
+    ------
+    pydantic.ValidationError
+        If a parameter is unknown or invalid.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -43,11 +85,10 @@ class Model(BaseModel):
     version: ClassVar[str] = "1"
     citation: ClassVar[str] = ""
     caveat: ClassVar[str] = ""
-    """Shown with every result."""
+    """A warning that is shown with every result."""
     output: ClassVar[Output | None] = None
     """Where a model does not say, its values tell, as those of a file do."""
     trained_on: ClassVar[str | Sequence[str]] = ()
-    """Each a dataset's name or folder, or `dataset:split`."""
     leaves_one_out: ClassVar[bool] = False
     """On an image of its `training`, it predicts as if it had never seen that image."""
     leaving_out: ClassVar[str] = "leave-one-out"
@@ -64,36 +105,90 @@ class Model(BaseModel):
     """It looks at every image in one shape, so its maps are to be stretched back."""
     cache_responses: ClassVar[bool] = True
     render_parameters: ClassVar[frozenset[str]] = frozenset()
-    """Those that only `render` reads. Changing them reuses cached responses."""
 
     def predict(self, image: Array) -> object:
-        """A 2-D map for H x W x 3 bytes."""
+        """Predict one image. Define this method or `load`.
+
+        Parameters
+        ----------
+        image : ndarray
+            The image as height x width x 3 bytes, RGB.
+
+        Returns
+        -------
+        array or tensor
+            A 2-D map with the image's aspect ratio. It may be smaller than the image. If the model
+            defines `render`, this is the response that `render` receives.
+
+        Raises
+        ------
+        NotImplementedError
+            If the subclass does not define it.
+        """
         raise NotImplementedError(f"{type(self).__name__} defines neither predict nor load")
 
     def load(self, runtime: Runtime) -> Callable[[Array], object]:
-        """Do the heavy imports and read the weights."""
+        """Import heavy libraries and read the weights, once, before the first prediction.
+
+        Parameters
+        ----------
+        runtime : Runtime
+            Where the model runs. `runtime.device` is the value of `--device`, such as "cpu" or
+            "cuda".
+
+        Returns
+        -------
+        callable
+            A function that does what `predict` does. By default it is `predict`.
+        """
         return self.predict
 
     def responder(self, runtime: Runtime) -> Responder:
-        """As `load`, for a model that need not decode every image."""
+        """Use this in place of `load` if the model needs more than the pixels, or not even those.
+
+        Parameters
+        ----------
+        runtime : Runtime
+            Where the model runs. `runtime.device` is the value of `--device`, such as "cpu" or
+            "cuda".
+
+        Returns
+        -------
+        callable
+            A function from a `Picture` to the response that `render` receives.
+        """
         predict = self.load(runtime)
         return lambda picture: predict(picture.pixels.copy())
 
     def render(self, response: Array, shape: Shape) -> object:
-        """The cheap step from a response to a map."""
+        """Turn a response into a map. Responses are cached, so this step should be cheap.
+
+        Parameters
+        ----------
+        response : ndarray
+            What `predict`, or the function from `load`, returned for the image.
+        shape : (int, int)
+            The image's height and width.
+
+        Returns
+        -------
+        array or tensor
+            The map. By default it is the response itself.
+        """
         return response
 
     def default_precision(self, device: str) -> str:
-        """What `--precision auto` means for it, whatever the processor."""
+        """Return the precision that `--precision auto` means on `device` for this model."""
         return "float32"
 
     def settled(self, runtime: Runtime) -> Runtime:
-        """The runtime with this model's precision in place of `auto`."""
+        """Return `runtime`, with this model's default precision in place of `auto`."""
         if runtime.precision != "auto":
             return runtime
         return replace(runtime, precision=self.default_precision(runtime.device))
 
     def training(self) -> TrainingRecord | None:
+        """Return the record of the images that the model was fitted on, or None if it has none."""
         return None
 
     def never_left_out(self) -> Collection[int]:
@@ -101,27 +196,62 @@ class Model(BaseModel):
         return ()
 
     def cache_key(self) -> object:
-        """All that the maps depend on besides the parameters and the file that defines the model.
+        """Declare what the maps depend on, so that they can be cached between runs.
 
-        Text, numbers and `Path`s, which stand for their content. None: run it afresh each time.
+        The parameters and the file that defines the model are always taken into account.
+
+        Returns
+        -------
+        object or None
+            Text, numbers and `Path`s, or a list of them. A `Path` stands for the content of a file
+            or folder. With None, the default, the model is run again each time.
         """
         return None
 
     def weight_hashes(self) -> dict[str, str]:
-        """Recorded with every result, and part of its cache keys."""
+        """Return the hash of each weight file. Results record them, and cache keys use them."""
         return {}
 
     def parameter_count(self) -> int | None:
-        """How many learned numbers a prediction rests on, for `--cost`."""
+        """Return the number of learned parameters, for `--cost`, or None if it is unknown."""
         return None
 
     def search_space(self, training_images: int) -> Sequence[Stage]:
-        """What `bench tune` varies, given how many images each trial is fitted on."""
+        """Say which parameters `bench tune` varies.
+
+        Parameters
+        ----------
+        training_images : int
+            The number of images that each trial is fitted on. It is 0 if the model is not
+            trainable.
+
+        Returns
+        -------
+        sequence of Stage
+            The stages of the search, in order. By default there are none, and the model cannot be
+            tuned.
+        """
         return ()
 
     @classmethod
     def configured(cls, parameters: Mapping[str, Any]) -> Self:
-        """An instance, or an error that names each bad parameter."""
+        """Create the model from parameters that a user gave.
+
+        Parameters
+        ----------
+        parameters : dict
+            Values for the model's fields.
+
+        Returns
+        -------
+        Model
+            An instance of this class.
+
+        Raises
+        ------
+        BenchError
+            If a parameter is unknown or invalid. The message names it.
+        """
         for key in parameters:
             if key not in cls.model_fields:
                 raise unknown_name(f"{cls.name or cls.__name__} parameter", key, cls.model_fields)
@@ -136,5 +266,6 @@ class Model(BaseModel):
         raise AssertionError
 
     def changed(self, **parameters: object) -> Self:
+        """Return a copy with some `parameters` changed. It checks them with `configured`."""
         given = {key: getattr(self, key) for key in self.model_fields_set}
         return self.configured(given | parameters)
