@@ -16,8 +16,8 @@ _SAMPLES_AT_ONCE = 1_000_000
 class AxisFilter:
     """Output j is the sum over k of weights[j, k] * input[positions[j, k]].
 
-    The matrix is banded, so it is kept as dense blocks along the band: BLAS speed, at a cost
-    that grows with the kernel's width and not with the image's.
+    The matrix is banded, so it is kept as dense blocks along the band. These multiply at the speed
+    of BLAS, and the cost of a sample grows with the kernel's width and not with the image's.
     """
 
     def __init__(self, positions: Array, weights: Array, length: int, border: Border) -> None:
@@ -38,27 +38,27 @@ class AxisFilter:
             cells = taps - first + width * np.arange(len(taps))[:, None]
             flat = np.bincount(cells.ravel(), weights[outputs].ravel(), len(taps) * width)
             matrix = flat.reshape(len(taps), width)
-            by_depth = distinct.setdefault(
+            by_dtype = distinct.setdefault(
                 (width, flat.tobytes()), {"d": matrix, "f": matrix.astype(np.float32)}
             )
-            self._blocks.append((outputs, slice(first, first + width), by_depth))
+            self._blocks.append((outputs, slice(first, first + width), by_dtype))
 
     def down(self, planes: Array, *, single: bool = False) -> Array:
         """Apply along the columns of (..., H, W), changing H."""
-        depth = np.dtype(np.float32 if single or planes.dtype == np.float32 else np.float64)
-        result = np.empty((*planes.shape[:-2], self.size, planes.shape[-1]), depth)
+        dtype = np.dtype(np.float32 if single or planes.dtype == np.float32 else np.float64)
+        result = np.empty((*planes.shape[:-2], self.size, planes.shape[-1]), dtype)
         for outputs, inputs, matrix in self._blocks:
             # Converted piece by piece, so that a large image of bytes is never held as floats.
             step = max(_BLOCK, _SAMPLES_AT_ONCE // (inputs.stop - inputs.start))
             for left in range(0, planes.shape[-1], step):
                 block = planes[..., inputs, left : left + step]
-                if block.dtype != depth or block.strides[-1] != depth.itemsize:
-                    block = block.astype(depth, order="C")
-                np.matmul(matrix[depth.char], block, out=result[..., outputs, left : left + step])
+                if block.dtype != dtype or block.strides[-1] != dtype.itemsize:
+                    block = block.astype(dtype, order="C")
+                np.matmul(matrix[dtype.char], block, out=result[..., outputs, left : left + step])
         return result
 
     def matrix(self, length: int) -> Array:
-        """As one dense array of outputs x inputs, in single precision."""
+        """The filter as one dense array of outputs x inputs, in single precision."""
         dense = np.zeros((self.size, length), np.float32)
         for outputs, inputs, matrix in self._blocks:
             dense[outputs, inputs] = matrix["f"]
@@ -74,7 +74,7 @@ class AxisFilter:
 
 
 def separable(planes: Array, vertical: AxisFilter, horizontal: AxisFilter) -> Array:
-    """Single precision stays single; everything else is computed in double."""
+    """Filter along both axes. The result is float32 for float32 input, and otherwise float64."""
     # Filtering down is the faster of the two, so it gets the larger array.
     if vertical.size <= planes.shape[-2]:
         return horizontal.across(vertical.down(planes))

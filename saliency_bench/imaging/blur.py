@@ -1,4 +1,4 @@
-"""The one Gaussian blur, for maps and for sets of points."""
+"""Gaussian blur, for maps and for sets of points."""
 
 from functools import lru_cache
 

@@ -14,7 +14,7 @@ def saliency(pixels: Array, step: int) -> Array:
     height, width = (
         max(1, side * _LONGER_SIDE // max(pixels.shape[:2])) for side in pixels.shape[:2]
     )
-    # The release is OpenCV code: its area resize and 8-bit Lab, with red and blue exchanged.
+    # As in the authors' code: OpenCV's area resize and 8-bit Lab, with red and blue exchanged.
     small = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
     components, variances = principal_components(
         np.moveaxis(cv2.cvtColor(small, cv2.COLOR_BGR2Lab), -1, 0)

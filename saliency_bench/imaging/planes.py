@@ -1,4 +1,4 @@
-"""Small operations on floating-point planes that many models share."""
+"""Small operations that many models share. A plane is one channel of an image, as a 2-D array."""
 
 import numpy as np
 
@@ -14,9 +14,9 @@ def rgb_planes(pixels: Array, full_scale: float = 1.0) -> Array:
 
 
 def unit(values: Array, ends: Array | None = None) -> Array:
-    """Stretch to the range 0 to 1; all zeros where nothing but rounding error varies.
+    """Rescale to the range 0 to 1. The result is all zeros if only rounding error varies.
 
-    `ends` are the extremes of the whole, where the values are a part.
+    If `values` is a part of a larger map, `ends` gives the minimum and maximum of the whole map.
     """
     values = values if values.dtype.kind == "f" else values.astype(np.float64)
     low, high = (values.min(), values.max()) if ends is None else ends
@@ -55,7 +55,7 @@ def principal_components(planes: Array) -> tuple[Array, Array]:
 
 
 def distance_to_centre(shape: Shape) -> Array:
-    """In whole pixels, divided by the largest: the centre feature of Judd's model and of eDN."""
+    """Each pixel's distance to the centre, from 0 to 1: a feature of Judd's model and of eDN."""
     y, x = (np.arange(side) - side // 2 for side in shape)
     distance = np.floor(np.sqrt(y[:, None] ** 2 + x**2))
     scaled: Array = distance / max(distance.max(), 1)

@@ -1,4 +1,4 @@
-"""The one resize. It follows MATLAB's `imresize`, because resizing is part of the metrics."""
+"""Resizing. It follows MATLAB's `imresize`, because resizing is part of the metrics."""
 
 import math
 from collections.abc import Callable
@@ -48,7 +48,7 @@ def resize(
 
 
 def resize_rgb(pixels: Array, shape: Shape, kernel: Kernel = "bicubic") -> Array:
-    """H x W x 3 bytes as three planes from 0 to 1, in memory that suits the smaller size."""
+    """Resize H x W x 3 bytes to three planes from 0 to 1, without a full-size copy in floats."""
     height, width = pixels.shape[:2]
     if (height, width) == shape:
         return rgb_planes(pixels)
@@ -60,7 +60,7 @@ def resize_rgb(pixels: Array, shape: Shape, kernel: Kernel = "bicubic") -> Array
 
 
 def resize_matrix(length: int, size: int, kernel: Kernel) -> Array:
-    """What `resize` multiplies one axis by, for a GPU to do the same."""
+    """The matrix that `resize` applies along one axis, so that a GPU can resize in the same way."""
     return _resampler(length, size, kernel, size / length).matrix(length)
 
 
@@ -90,6 +90,6 @@ def _resampler(length: int, size: int, kernel: Kernel, scale: float) -> AxisFilt
 
 
 def at_least(planes: Array, side: int) -> Array:
-    """Stretch any side that is too short for a model's filters."""
+    """Enlarge any side that is shorter than `side`, so that a model's filters fit."""
     shape = max(planes.shape[-2], side), max(planes.shape[-1], side)
     return planes if shape == planes.shape[-2:] else resize(planes, shape, "bilinear")

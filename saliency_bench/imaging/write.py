@@ -1,4 +1,4 @@
-"""Maps and heat-map overlays as file contents."""
+"""Encoding maps as files, and drawing them over their images as heat maps."""
 
 import io
 from dataclasses import dataclass
@@ -13,12 +13,12 @@ from saliency_bench.imaging.planes import unit
 
 MapFormat = Literal["png", "npy", "jpg"]
 _FADE_IN = (0.03, 0.3)
-"""The shares of a map's range at which its overlay begins, and has its full opacity."""
+"""The overlay fades in between these two shares of the map's range."""
 _STRIP_PIXELS = 65_536
 
 
 def encode_map(plane: Array, file_format: MapFormat) -> bytes:
-    """16-bit PNG, 8-bit JPEG, or the values as they are."""
+    """The content of a map's file: a 16-bit PNG, an 8-bit JPEG, or the unchanged values as npy."""
     buffer = io.BytesIO()
     if file_format == "npy":
         np.save(buffer, plane, allow_pickle=False)
@@ -77,6 +77,6 @@ def overlay(pixels: Array, plane: Array, style: OverlayStyle | None = None) -> I
 
 
 def _strips(plane: Array) -> list[slice]:
-    """A photograph in floating point would take gigabytes."""
+    """Ranges of rows to work on in turn, since a large image in floats would take gigabytes."""
     step = max(1, _STRIP_PIXELS // plane.shape[1])
     return [slice(top, top + step) for top in range(0, len(plane), step)]

@@ -1,4 +1,4 @@
-"""The best map of a density for each metric."""
+"""For a predicted density, the saliency map that has the best expected score on a metric."""
 
 import math
 
@@ -14,11 +14,12 @@ def expected_density(density: Array, sigma: float) -> Array:
 
 
 def best_for_sim(expected: Array, sigma: float, fixation_count: float) -> Array:
-    """The map with the highest expected SIM against so many fixations drawn from a density.
+    """The map with the highest expected SIM against `fixation_count` fixations of a density.
 
-    Expected SIM is a sum over pixels of E[min(s, Q)], so at its maximum under sum(s) = 1 every
-    pixel sits at the same quantile of its own Q. Q is a sum of Gaussian bumps, which a gamma
-    distribution of the same mean and variance describes closely. That needs no sampling.
+    Let Q be the human density at a pixel, which is random, and s the map. Expected SIM is the sum
+    over pixels of E[min(s, Q)]. At its maximum under sum(s) = 1, every pixel has s at the same
+    quantile of its own Q. Q is a sum of Gaussians, which a gamma distribution of the same mean
+    and variance describes closely, so no sampling is needed.
     """
     from scipy.optimize import brentq
     from scipy.special import gammaincinv

@@ -1,4 +1,4 @@
-"""Metrics that compare a map with the human density, both of one size."""
+"""The metrics that compare a map with a human density of the same size."""
 
 import math
 from collections.abc import Iterator

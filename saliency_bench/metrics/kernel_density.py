@@ -1,4 +1,4 @@
-"""Cross-validated kernel estimates: the baseline of `ig`, and its gold standard."""
+"""Cross-validated kernel density estimates: the baseline of `ig`, and its gold standard."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -42,7 +42,7 @@ class CenterBiasBaseline:
         return (self.uniform_share + (1 - self.uniform_share) * relative) / (height * width)
 
     def grid(self, name: str) -> Array:
-        """The whole estimate for an image, relative to a uniform one."""
+        """The baseline for an image on the whole grid, scaled so that a uniform density is 1."""
         cells = self._cells[name]
         own = blur_points(cells, _SQUARE, self.bandwidth * _GRID, mirror=True)
         others = np.maximum(self._smoothed(self.bandwidth) - own, 0)
@@ -76,8 +76,8 @@ def gold_standard_gains(
 ) -> dict[str, float]:
     """Each image's `ig` when every observer is predicted from the others.
 
-    The estimate is a kernel density mixed with the baseline. Its width and the mix are the
-    dataset's best on a small grid. Images with one observer gain nothing.
+    The estimate is a kernel density mixed with the baseline. The kernel's width and the baseline's
+    share are chosen by a grid search over the dataset. An image with one observer scores 0.
     """
     widths, shares = np.array(_GOLD_WIDTHS) * sigma, np.array(_GOLD_BASELINE_SHARES)[:, None]
     gains = {}

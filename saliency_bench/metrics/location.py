@@ -1,6 +1,6 @@
-"""Metrics that judge a map at fixated pixels, which are given as flat indices.
+"""The metrics that score a map at the fixated pixels, which are given as flat indices.
 
-The three AUCs of the MATLAB benchmark are sampled there; here each is its exact expectation.
+The MATLAB benchmark draws random numbers for its three AUCs. These are their exact expectations.
 """
 
 import math
@@ -14,14 +14,17 @@ from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.metrics.ranks import Ranks
 
 _INNER_THRESHOLDS = np.arange(9, 0, -1) / 10
-# Closer to a threshold than this is on it: more than the rounding of a single-precision rescale,
-# and less than any 16-bit map can miss one by.
+# A value this close to a threshold counts as on it. This is above the rounding error of single
+# precision, and below the smallest distance by which a 16-bit map can miss a threshold.
 _TIE = 4e-7
 
 
 @dataclass(frozen=True)
 class Negatives:
-    """The pixels that sAUC compares against: a pool, less the image's own share of it."""
+    """The negatives of sAUC: the pixels of `pool` without those of `own`, the image's fixations.
+
+    `counts` and `own_weights` weight the two sets of pixels.
+    """
 
     pool: Array
     counts: Array | None = None
@@ -79,8 +82,8 @@ def threshold_auc(
 ) -> float:
     """The area under the ROC curve through eleven evenly spaced thresholds.
 
-    A value on a threshold is above it. If the map's minimum is positive, the original's
-    subtraction rounds such a value either way, and the mean of the two areas is taken.
+    A value on a threshold counts as above it. If the map's minimum is positive, the MATLAB code
+    may round such a value to either side, so the mean of the two areas is returned.
     """
     if saliency.constant:
         return 0.5
@@ -108,7 +111,7 @@ def judd_auc(saliency: PreparedMap, pixels: Array) -> float:
 
 
 def information_gains(density: PreparedMap, pixels: Array, baseline: Array) -> Array:
-    """Each fixation's bits over a baseline, which is given as its probability at each one."""
+    """Each fixation's gain in bits. `baseline` is the baseline's probability at each fixation."""
     values, total = density.mass
     with np.errstate(divide="ignore"):
         return np.asarray(np.log2(values[pixels] / total) - np.log2(baseline))

@@ -11,7 +11,10 @@ from saliency_bench.metrics.location import Negatives
 
 
 class FixationPool:
-    """Built once for each image size; an image's own points are subtracted, not left out."""
+    """All fixations, rescaled once for each image size.
+
+    An image's own fixations are subtracted from the counts, so that all images share one pool.
+    """
 
     def __init__(self, images: Iterable[tuple[Fixations, Shape]]) -> None:
         by_shape: dict[Shape, list[Fixations]] = {}

@@ -10,14 +10,14 @@ from saliency_bench.metrics.ranks import Ranks
 
 
 class Mass(NamedTuple):
-    """Flat, non-negative doubles. Metrics divide by the total, which saves a pass over the map."""
+    """A map as flat, non-negative doubles, and their sum. Dividing later saves a pass over it."""
 
     values: Array
     total: float
 
 
 class PreparedMap:
-    """A finite 2-D map."""
+    """A finite 2-D map, `values`, with statistics that are computed on first use."""
 
     def __init__(self, values: Array) -> None:
         self.values = values
@@ -27,6 +27,7 @@ class PreparedMap:
         self.constant = self.low == self.high
 
     def at(self, pixels: Array) -> Array:
+        """The values at some flat indices."""
         return self.values.ravel().take(pixels)
 
     @property
@@ -34,7 +35,7 @@ class PreparedMap:
         return self.low > 0
 
     def levels(self, shares: Array) -> Array:
-        """The least values that reach these shares of the map's range."""
+        """The thresholds that lie at these shares of the map's range."""
         return self.low + (self.high - self.low) * shares
 
     @lazy
@@ -43,7 +44,7 @@ class PreparedMap:
 
     @lazy
     def excess(self) -> Mass:
-        """The map above its minimum; uniform if it is constant."""
+        """The map minus its minimum. A constant map becomes uniform."""
         return Mass(np.ones(self.size), self.size) if self.constant else self._above(self.low)
 
     @lazy
@@ -66,9 +67,9 @@ class PreparedMap:
 
 
 class EqualisedMap(PreparedMap):
-    """To the thresholded AUCs, a map with each value replaced by its mid-rank.
+    """A map that the thresholded AUCs score as if each value were replaced by its mid-rank.
 
-    The order is the same, so it is enough to move the thresholds.
+    Ranking keeps the order of the values, so it is enough to move the thresholds.
     """
 
     starts_above_zero = True

@@ -1,4 +1,4 @@
-"""The choices that change a number, gathered into named protocols."""
+"""The choices that change a score, gathered into named protocols."""
 
 from dataclasses import dataclass
 
@@ -10,13 +10,15 @@ from saliency_bench.imaging.resize import Kernel
 class Protocol:
     name: str
     metrics: tuple[str, ...]
-    """Its metrics for ordinary maps, in table order."""
+    """The metrics for ordinary maps, in table order."""
     distinct_points: bool
     """Several fixations on one pixel count once."""
     prefers_dataset_density: bool
+    """The dataset's own density maps are used, if it has any, in place of blurred fixations."""
     mirrored_density: bool
     """A computed density has mirrored borders, not zeros outside."""
     nss_ddof: int
+    """The variance in NSS divides by the number of pixels minus this."""
     sim_from_minimum: bool
     """SIM subtracts each map's minimum first."""
     thresholded_sauc: bool

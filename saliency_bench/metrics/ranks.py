@@ -1,4 +1,4 @@
-"""Where levels fall among a map's values, which is all that the AUCs need to know."""
+"""Counting the values of a map that lie below some levels, from which every AUC follows."""
 
 import numpy as np
 from PIL import Image
@@ -30,24 +30,24 @@ class Ranks:
         self.total = float(len(values) if self._running is None else self._running[-1])
 
     def around(self, levels: Array) -> Array:
-        """Two rows: how many lie below each level, and how many do not exceed it."""
-        places = _places(self._ordered, levels)
+        """Two rows of counts: the values below each level, and the values at or below it."""
+        positions = _positions(self._ordered, levels)
         if self._running is not None:
-            return self._running[places]
+            return self._running[positions]
         exact = levels.astype(np.float64)
         return np.asarray(
-            places + self._ties * np.stack([exact > self._lowest, exact >= self._lowest])
+            positions + self._ties * np.stack([exact > self._lowest, exact >= self._lowest])
         )
 
     def at_ranks(self, ranks: Array) -> Array:
-        """The values that so many others precede."""
+        """The value at each rank, where the lowest value has rank 0."""
         if self._running is not None:
             return self._ordered[self._running.searchsorted(ranks, "right") - 1]
         above = self._ordered.take(ranks - self._ties, mode="clip")
         return np.where(ranks < self._ties, self._lowest, above)
 
 
-def _places(ordered: Array, levels: Array) -> Array:
+def _positions(ordered: Array, levels: Array) -> Array:
     if ordered.dtype != np.float32:
         return np.stack([ordered.searchsorted(levels), ordered.searchsorted(levels, "right")])
     # NumPy would widen the whole map to compare it with doubles.

@@ -1,8 +1,8 @@
 """Exact optimal transport on a grid, with POT's network simplex.
 
-The solver sees only the arcs that the dual potentials of a coarser grid make promising. Arcs that
-its own potentials then show to be worth using are added until there are none, which proves the
-solution optimal for the full problem.
+An arc joins a source cell to a sink cell. Solving with all arcs is slow, so the solver starts with
+those that have low reduced costs under the dual potentials of a coarser grid. Arcs with a negative
+reduced cost are then added until none is left, which proves the solution optimal for all arcs.
 """
 
 import itertools
@@ -18,7 +18,7 @@ _DENSE_ARCS = 25_000
 _ARCS_AT_ONCE = 60_000
 _ARCS_PER_CELL = 22
 _CLOSE = 0.002
-"""Far above the rounding of single precision, so that no arc with a gain is overlooked."""
+"""Arcs below this reduced cost in single precision are checked again in double precision."""
 _KEPT, _PRUNING_ROUNDS = 0.04, 4
 _FEASIBLE = 1e-9
 _MOST_PIVOTS = 10**9
@@ -58,7 +58,7 @@ def _solve(surplus: Array, *, exact: bool) -> tuple[float, _Side, Array]:
     arcs = _merged(_any_feasible_arcs(sources, sinks), _promising_arcs(sources, sinks, u, v))
     for rounds in itertools.count(1):
         i, j, reduced = _reduced_costs(arcs, sources, sinks, u, v)
-        # Costs less the potentials have the same optimum, and the solver finds it sooner.
+        # Reduced costs have the same optimum as the distances, and the solver finds it sooner.
         floor = reduced.min() - 1e-3
         _, du, dv = _simplex(sources, sinks, coo_array((reduced - floor, (i, j)), shape))
         u, v = u + du + floor + dv.mean(), v + dv - dv.mean()
@@ -68,7 +68,7 @@ def _solve(surplus: Array, *, exact: bool) -> tuple[float, _Side, Array]:
         gains = close[_reduced_costs(close, sources, sinks, u, v)[2] < -_FEASIBLE]
         if (arcs.take(arcs.searchsorted(gains), mode="clip") == gains).all():
             break
-        # The solution's own arcs always stay. In later rounds all do, so this ends.
+        # Costly arcs are dropped only in the first rounds, so the loop is sure to end.
         if rounds < _PRUNING_ROUNDS:
             arcs = arcs[reduced - floor - du[i] - dv[j] < _KEPT]
         arcs = _merged(arcs, close)
@@ -88,13 +88,13 @@ def _first_potentials(surplus: Array, sources: _Side, sinks: _Side) -> tuple[Arr
     coarse = padded.reshape(len(padded) // 2, 2, -1, 2).sum(axis=(1, 3))
     if coarse.min() < 0 < coarse.max():
         _, coarse_sinks, coarse_v = _solve(coarse, exact=False)
-        u = _best_reply(sources.cells, 2 * coarse_sinks.cells + 0.5, 2 * coarse_v)
+        u = _highest_potentials(sources.cells, 2 * coarse_sinks.cells + 0.5, 2 * coarse_v)
     else:
         u = np.zeros(len(sources.mass))
-    return u, _best_reply(sinks.cells, sources.cells, u)
+    return u, _highest_potentials(sinks.cells, sources.cells, u)
 
 
-def _best_reply(cells: Array, others: Array, potentials: Array) -> Array:
+def _highest_potentials(cells: Array, others: Array, potentials: Array) -> Array:
     """The highest potentials that leave no arc to the other side with a negative reduced cost."""
     blocks = _blocks(cells, others, potentials)
     return np.concatenate([block.min(axis=1) for _, block in blocks], dtype=np.float64)
@@ -110,10 +110,10 @@ def _promising_arcs(sources: _Side, sinks: _Side, u: Array, v: Array) -> Array:
 def _cheapest(side: _Side, other: _Side, potentials: Array) -> tuple[Array, Array]:
     # The cells of the smaller side have more partners each.
     count = _ARCS_PER_CELL * max(1, len(potentials) / len(side.mass))
-    place = min(int(count), len(potentials)) - 1
+    last = min(int(count), len(potentials)) - 1
     found = [
         rows.start * len(potentials)
-        + np.flatnonzero(block <= np.partition(block, place)[:, place, None])
+        + np.flatnonzero(block <= np.partition(block, last)[:, last, None])
         for rows, block in _blocks(side.cells, other.cells, potentials)
     ]
     return np.divmod(np.concatenate(found), len(potentials))
@@ -139,7 +139,7 @@ def _reduced_costs(
 
 
 def _blocks(cells: Array, others: Array, potentials: Array) -> Iterator[tuple[slice, Array]]:
-    """Distances less the other side's potentials, a few rows at a time to bound the memory."""
+    """Distances minus the other side's potentials, a few rows at a time to bound the memory."""
     # Squared distances as one product. Single precision holds them exactly below 2 ** 22.
     depth = np.float32 if max(cells.max(), others.max()) < 1000 else np.float64
     left = np.column_stack([cells, np.square(cells).sum(axis=1), np.ones(len(cells))]).astype(depth)
@@ -155,7 +155,7 @@ def _blocks(cells: Array, others: Array, potentials: Array) -> Iterator[tuple[sl
 
 
 def _any_feasible_arcs(sources: _Side, sinks: _Side) -> Array:
-    """The north-west corner rule."""
+    """The arcs of one feasible solution, by the north-west corner rule."""
     given, taken = np.cumsum(sources.mass)[:-1], np.cumsum(sinks.mass)[:-1]
     next_is_source = np.argsort(np.r_[given, taken], kind="stable") < len(given)
     return np.asarray(np.r_[0, np.cumsum(np.where(next_is_source, len(sinks.mass), 1))])

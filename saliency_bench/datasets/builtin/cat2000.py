@@ -54,7 +54,7 @@ def read_test_set(root: Path) -> Dataset:
 
 
 def _files(folder: Path, first: int, suffix: str) -> dict[str, Path]:
-    """By name, never by search: the category folders also hold somebody's saliency maps."""
+    """List the files by their known names, because the folders also hold a model's maps."""
     numbers = range(first, 2 * IMAGES_PER_CATEGORY + 1, 2)
     ids = [f"{category}/{number:03}" for category in CATEGORIES for number in numbers]
     return {id: folder / f"{id}.{suffix}" for id in ids}

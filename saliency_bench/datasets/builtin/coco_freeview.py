@@ -57,7 +57,7 @@ def read_public_part(root: Path) -> Dataset:
 
 
 def read_test_set(root: Path) -> Dataset:
-    """The images that no scanpath names."""
+    """The test set is the images that have no published scanpath."""
     name = "coco-freeview-test"
     images, records = _read(name, root)
     ids = sorted(images.keys() - {Path(record["name"]).stem for record in records})
@@ -69,7 +69,7 @@ def read_test_set(root: Path) -> Dataset:
 
 
 def _read(name: str, root: Path) -> tuple[dict[str, Path], list[dict[str, Any]]]:
-    """An image lies in the folder of every search task that used it."""
+    """Read the images' paths and the scanpaths. An image may lie in several tasks' folders."""
     folders, table = [find_part(root, folder) for folder in _FOLDERS], find_part(root, _SCANPATHS)
     absent = [f"{folder.name}/ is missing" for folder in folders if not folder.is_dir()]
     require_files(name, root, [table], also=absent)

@@ -33,7 +33,7 @@ _PULL = {"brightness": 0.45, "colour": 0.6, "orientation": 0.4, "shape": 0.35, "
 
 
 def read_demo(_: Path) -> Dataset:
-    """Drawing takes milliseconds, so the files in the cache are checked against it every time."""
+    """Generate the dataset anew, which takes milliseconds, and rewrite any file that differs."""
     paths, fixations, folder = {}, {}, settings.writable_cache_dir() / "demo"
     for id, content, points in generate():
         fixations[id] = points
@@ -48,19 +48,19 @@ def read_demo(_: Path) -> Dataset:
 
 def generate() -> Iterator[tuple[str, bytes, Fixations]]:
     """Each display's id, file and fixations."""
-    stream = np.random.RandomState(2017)
+    generator = np.random.RandomState(2017)
     for category in _PULL:
         for number in range(1, _DISPLAYS_PER_CATEGORY + 1):
-            centres, odd, pixels = _display(category, stream)
+            centres, odd, pixels = _display(category, generator)
             # PPM has no compressor whose version could change the dataset's hash.
             content = b"P6 %d %d 255\n" % (_WIDTH, _HEIGHT) + pixels.tobytes()
-            points = _simulate_observers(centres, odd, _PULL[category], stream)
+            points = _simulate_observers(centres, odd, _PULL[category], generator)
             yield f"{category}/{number:02}", content, points
 
 
-def _display(category: str, stream: np.random.RandomState) -> tuple[Array, int, Array]:
-    colour, other_colour = (_COLOURS[index] for index in stream.permutation(len(_COLOURS))[:2])
-    common = _Item(colour, stream.randint(12) * np.pi / 12 + 0.05)
+def _display(category: str, generator: np.random.RandomState) -> tuple[Array, int, Array]:
+    colour, other_colour = (_COLOURS[index] for index in generator.permutation(len(_COLOURS))[:2])
+    common = _Item(colour, generator.randint(12) * np.pi / 12 + 0.05)
     if category == "brightness":
         common = common._replace(colour=(150, 150, 150))
     unusual = {
@@ -72,8 +72,8 @@ def _display(category: str, stream: np.random.RandomState) -> tuple[Array, int, 
     }[category]
     cells = np.indices((_ROWS, _COLUMNS)).reshape(2, -1).T - [(_ROWS - 1) / 2, (_COLUMNS - 1) / 2]
     middle = np.array([_HEIGHT, _WIDTH]) / 2
-    centres = (middle + cells * _CELL).astype(int) + stream.randint(-6, 7, cells.shape)
-    odd = int(stream.randint(len(centres)))
+    centres = (middle + cells * _CELL).astype(int) + generator.randint(-6, 7, cells.shape)
+    odd = int(generator.randint(len(centres)))
     pixels = np.full((_HEIGHT, _WIDTH, 3), _BACKGROUND, np.uint8)
     sprites = {item: _sprite(item) for item in (common, unusual)}
     for index, (y, x) in enumerate(centres):
@@ -84,7 +84,7 @@ def _display(category: str, stream: np.random.RandomState) -> tuple[Array, int, 
 
 
 def _sprite(item: _Item) -> tuple[Array, Array]:
-    """A bar with round ends and a soft edge, and where it is."""
+    """The pixels and the mask of a bar with round ends and a soft edge."""
     y, x = np.mgrid[-32:33, -32:33]
     along = np.abs(x * np.cos(item.angle) + y * np.sin(item.angle))
     across = y * np.cos(item.angle) - x * np.sin(item.angle)
@@ -95,15 +95,15 @@ def _sprite(item: _Item) -> tuple[Array, Array]:
 
 
 def _simulate_observers(
-    centres: Array, odd: int, pull: float, stream: np.random.RandomState
+    centres: Array, odd: int, pull: float, generator: np.random.RandomState
 ) -> Fixations:
     """Each fixation goes to the odd item or, with a bias to the centre, to any item."""
     offsets = (centres - [_HEIGHT / 2, _WIDTH / 2]) / [_HEIGHT, _WIDTH]
     interest = np.exp(-0.5 * (offsets**2).sum(axis=1) / 0.2**2)
     interest *= (1 - pull) / interest.sum()
     interest[odd] += pull
-    targets = stream.choice(len(centres), _OBSERVERS * _FIXATIONS_EACH, p=interest)
-    y, x = np.rint(centres[targets] + stream.normal(0, 9, (len(targets), 2))).T
+    targets = generator.choice(len(centres), _OBSERVERS * _FIXATIONS_EACH, p=interest)
+    y, x = np.rint(centres[targets] + generator.normal(0, 9, (len(targets), 2))).T
     return Fixations(x, y, np.repeat(np.arange(1, _OBSERVERS + 1), _FIXATIONS_EACH))
 
 

@@ -69,7 +69,7 @@ def _with_all_fixations(root: Path, stimuli: list[Stimulus], notes: list[str]) -
     if not (path := root / ALL_FIXATIONS.name).is_file():
         folder = root if os.access(root, os.W_OK) else settings.writable_cache_dir() / "downloads"
         path = download(ALL_FIXATIONS, folder, f"get it another way and put it in {root}")
-    # pysaliency's pixel is the whole part of the coordinate.
+    # pysaliency rounds these coordinates down, so they are not shifted as OSIE's are.
     fixations = read_trials(path, shift=0)
     if absent := [stimulus.id for stimulus in stimuli if stimulus.id not in fixations]:
         raise BenchError(f"{path} is not MIT1003's: it lacks {abridged(absent, 3)}.")

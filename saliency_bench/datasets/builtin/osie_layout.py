@@ -33,7 +33,7 @@ def read_layout(
     stimuli = read_stimuli(name, images)
     wrong = [f"{s.id} is not {size_text(shape)}" for s in stimuli if s.shape != shape]
     require_files(name, root, also=wrong)
-    # The authors round, and count from 1.
+    # The authors round to the nearest pixel, and count pixels from 1.
     return stimuli, read_trials(table, shift=-0.5)
 
 

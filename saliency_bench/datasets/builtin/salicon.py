@@ -83,7 +83,7 @@ def read_salicon(name: str, root: Path) -> Dataset:
 
 
 def _folders(root: Path) -> dict[str, Path]:
-    """Each archive has folders called train and val, so what they hold tells them apart."""
+    """Find each part by its files' suffix, since every archive has folders train and val."""
     return {
         f"{kind}/{split}": folder
         for split in _IMAGES
@@ -112,7 +112,7 @@ def _read_all(paths: Sequence[Path]) -> list[Fixations]:
     rows = Cache.default().remember(unchanged and ("salicon", unchanged), read_everything)
     point_sets, workers = [], 0
     for own in np.split(rows, rows[:, 0].searchsorted(np.arange(1, len(paths), dtype=np.float32))):
-        # Workers have no lasting ids, so nobody counts as having seen two images.
+        # The crowd workers have no ids across images, so each image gets new observer ids.
         subjects = own[:, 3].astype(np.int32) + workers
         workers = int(subjects.max(initial=workers))
         point_sets.append(Fixations(own[:, 1], own[:, 2], subjects, index=places_in_runs(subjects)))

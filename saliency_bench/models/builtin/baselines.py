@@ -17,7 +17,7 @@ _GRID = (32, 32)
 
 
 def _no_response(picture: Picture) -> Array:
-    """Does not even decode the image."""
+    """An empty response, for which the image is not even decoded."""
     return np.zeros(0)
 
 
@@ -44,7 +44,7 @@ class Gaussian(Model):
     cache_responses = False
 
     sigma: float = Field(0.25, ge=0.001)
-    """As a share of each side."""
+    """The standard deviation, as a share of each side."""
 
     def responder(self, runtime: Runtime) -> Responder:
         return _no_response
@@ -68,12 +68,12 @@ class CenterBias(TrainableModel):
     render_parameters = frozenset({"bandwidth", "uniform_share"})
 
     bandwidth: float = Field(0.03, ge=0, le=1)
-    """Of the Gaussian kernel, as a share of each side."""
+    """The standard deviation of the Gaussian kernel, as a share of each side."""
     uniform_share: float = Field(0.01, ge=0, le=1)
 
     def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
         each = runtime.map_resumably(
-            lambda example: {"share": prior_share(example, _GRID)}, examples, "Fitting"
+            lambda example: {"share": fixation_counts(example, _GRID)}, examples, "Fitting"
         )
         return {"shares": np.stack([one["share"] for one in each])}
 
@@ -98,8 +98,8 @@ class CenterBias(TrainableModel):
         ]
 
 
-def prior_share(example: Example, grid: Shape) -> Array:
-    """An image's part of a spatial prior: its fixations for each cell of a grid."""
+def fixation_counts(example: Example, grid: Shape) -> Array:
+    """An image's contribution to a centre bias: its number of fixations in each cell of a grid."""
     if example.fixations is None:
         density = resize(example.density(), grid, "bilinear")
         share: Array = density * (100 / density.sum())
@@ -113,7 +113,7 @@ def prior_share(example: Example, grid: Shape) -> Array:
 
 
 def smooth_prior(counts: Array, bandwidth: float) -> Array:
-    """A mixture of one Gaussian for each fixation, with sum 1."""
+    """Blur a grid of fixation counts into a centre bias with sum 1."""
     rows, columns = counts.shape
     prior = blur(counts.astype(np.float64), (bandwidth * rows, bandwidth * columns), "mirror")
     prior /= prior.sum()

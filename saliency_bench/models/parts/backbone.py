@@ -1,4 +1,4 @@
-"""The one loader of pretrained networks."""
+"""Backbones: pretrained networks from timm, whose features the models read."""
 
 from functools import lru_cache
 from typing import Any
@@ -18,7 +18,7 @@ from saliency_bench.models.parts.pretrained import PINS, weight_file
 
 
 class Backbone:
-    """Takes batches of H x W x 3 bytes on the device, and the size at which to look at them."""
+    """A frozen network. Its methods take a batch of H x W x 3 bytes and resize it to `size`."""
 
     def __init__(self, name: str, device: str, precision: str) -> None:
         self._device, self._dtype = device, getattr(torch, precision)
@@ -35,7 +35,7 @@ class Backbone:
         if self._is_transformer and name in PINS and (device, precision) == ("cpu", "float32"):
             self._network.blocks = torch.nn.Sequential(*map(OnnxBlock, self._network.blocks))
             for weight in self._network.parameters():
-                weight.data = weight.clone()  # Or these few would keep their whole file in memory.
+                weight.data = weight.clone()  # A view would keep the whole weight file in memory.
 
     def features(self, images: torch.Tensor, size: Shape, *, before_pool: bool) -> torch.Tensor:
         """The last feature map; for VGG, optionally without its last pooling."""
@@ -57,7 +57,7 @@ class Backbone:
         return torch.cat(self._intermediates(batch, [depth * q // 4 - 1 for q in (1, 2, 3, 4)]), 1)
 
     def class_probabilities(self, images: torch.Tensor) -> torch.Tensor:
-        """VGG's ImageNet classes."""
+        """VGG's probabilities for the classes of ImageNet."""
         # timm holds the dense layers as convolutions, which would repack 200 MB on every call.
         hidden = self._last_stage(self._input(images, (224, 224), "bilinear")).flatten(1)
         for layer in (self._network.pre_logits.fc1, self._network.pre_logits.fc2):
@@ -92,7 +92,7 @@ class Backbone:
 
 
 def load_backbone(name: str, runtime: Runtime) -> Backbone:
-    """Shared by all models of the process."""
+    """Load a backbone once, and share it between all models of the process."""
     return _shared(name, runtime.device, runtime.precision)
 
 
@@ -120,6 +120,6 @@ def _pretrained(name: str) -> torch.nn.Module:
         network: torch.nn.Module = timm.create_model(name, **options)
     weights = timm.models.load_state_dict(file)
     if isinstance(network, VisionTransformer):
-        weights = checkpoint_filter_fn(weights, network)  # Of a CLIP file, the image encoder.
+        weights = checkpoint_filter_fn(weights, network)  # Keeps only CLIP's image encoder.
     network.load_state_dict(weights, assign=True)
     return network

@@ -30,13 +30,13 @@ def _central_square(pixels: Array) -> Array:
     shape = pixels.shape[0], pixels.shape[1]
     scaled = scaled_shape(shape, _SIDE / min(shape))
     top, left = ((side - _SIDE) // 2 for side in scaled)
-    # Three times the mean; the scale is lost later.
+    # The sum serves as well as the mean, because the image is rescaled later.
     grey = pixels[..., 0].astype(np.uint16) + pixels[..., 1] + pixels[..., 2]
     return resize(grey, scaled, "bilinear")[top : top + _SIDE, left : left + _SIDE]
 
 
 def _prefiltered(grey: Array) -> Array:
-    """Whitened, with local contrast evened out."""
+    """Whiten the image, and normalise its local contrast."""
     log_image = np.pad(np.log1p(255 * unit(grey)), 5, "symmetric")
     side = len(log_image)
     cycles = np.hypot(fft.fftfreq(side, 1 / side)[:, None], fft.rfftfreq(side, 1 / side))

@@ -1,6 +1,6 @@
 """A vision transformer's block on ONNX Runtime, in float32.
 
-Its matrix products use AVX-512 on every processor that has it, which torch's do only on Intel's.
+ONNX Runtime uses AVX-512 on every processor that has it, while torch does so only on Intel's.
 """
 
 from typing import Any
@@ -38,7 +38,7 @@ class OnnxBlock(torch.nn.Module):
         self._step("Add", tokens, self._scaled(hidden, mlp.fc2, block.ls2))
 
         inputs = {"tokens": (TensorProto.FLOAT, ["batch", "count", attention.qkv.in_features])}
-        # Without arenas of their own, the blocks work in the same memory, one after the other.
+        # With no memory arena of its own, each block reuses the memory of the one before.
         self._session = OnnxSession.of(
             self._nodes, inputs, TensorProto.FLOAT, self._constants, arena=False
         )
@@ -54,7 +54,7 @@ class OnnxBlock(torch.nn.Module):
         return self._step("Add", self._step("MatMul", source, weight.T), bias)
 
     def _scaled(self, source: str, layer: torch.nn.Linear, scale: torch.nn.Module) -> str:
-        """With the layer scale, if there is one, folded into the weights."""
+        """A linear layer whose layer scale, if there is one, is folded into its weights."""
         return self._linear(source, scale(layer.weight.T).T, scale(layer.bias))
 
     def _step(self, operation: str, *inputs: str | torch.Tensor, **options: Any) -> str:

@@ -1,4 +1,4 @@
-"""ONNX Runtime on the CPU, with as many threads as the job in hand may use."""
+"""ONNX Runtime on the CPU, with as many threads as the current job may use."""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from saliency_bench.execution.threads import cores_per_call
 
 
 class OnnxSession:
-    """Of a serialised model, or of a file. Its `arena` keeps working memory for the next run."""
+    """Runs a serialised model or a file. With `arena`, working memory is kept between runs."""
 
     def __init__(self, model: bytes | str, *, arena: bool = True) -> None:
         self._model, self._arena, self._lock = model, arena, threading.Lock()
@@ -29,7 +29,7 @@ class OnnxSession:
         *,
         arena: bool = True,
     ) -> Self:
-        """Each input has a type and a shape. The last node gives the output."""
+        """Build a session whose output is the last node's. Each input is a (type, shape)."""
         graph = helper.make_graph(
             nodes,
             "saliency-bench",

@@ -1,4 +1,4 @@
-"""The pretrained networks that we know by name, and their files. Any other timm name works too."""
+"""The weight files of pretrained networks. Those named here are pinned, but any of timm's works."""
 
 from functools import cache
 from pathlib import Path
@@ -18,7 +18,7 @@ class Pin(NamedTuple):
     revision: str
     sha256: str
     repository: str = ""
-    """By default timm's of that name."""
+    """By default, timm's repository of the network's name."""
     file: str = "model.safetensors"
 
 
@@ -51,12 +51,12 @@ def backbone_hashes(*names: str) -> dict[str, str]:
 
 
 def weight_file(name: str) -> Path:
-    """From huggingface.co or its local cache. A pinned one is checked against its hash."""
+    """A network's weights, from huggingface.co or its cache. Pinned files are checked by hash."""
     return _weights(name)[0]
 
 
 def hub_file(repository: str, revision: str, name: str) -> Path:
-    """With no request if it is already here."""
+    """Download a file from huggingface.co. No request is made if it is already in the cache."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(repository, name, revision=revision)

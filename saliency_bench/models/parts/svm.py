@@ -1,4 +1,4 @@
-"""The one linear SVM, trained on cells that people did and did not look at."""
+"""The linear SVM of eDN and Judd, trained on cells that people did and did not look at."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class LinearReadout:
     c: Array | None = None
 
     def scores(self, features: Array) -> Array:
-        """Of features along the first axis."""
+        """The SVM's decision values, for features that lie along the first axis."""
         direction = self.weights / self.deviation
         scores: Array = np.tensordot(direction.astype(np.float32), features, 1)
         return scores - np.float32(direction @ self.mean)
@@ -44,14 +44,16 @@ def fit_readout(
     seed: int,
     margin: int = 0,
 ) -> dict[str, Array]:
-    """The arrays of a `LinearReadout`. Without `c`, it is chosen on every fifth image."""
+    """Fit the arrays of a `LinearReadout`. If `c` is None, every fifth image validates it."""
 
     def sample(example: Example) -> Arrays:
         planes = features(example.picture())
         density = resize(example.density(), shape_of(planes), "bilinear")
         inner = np.s_[..., margin : -margin or None, margin : -margin or None]
-        stream = np.random.RandomState([seed, int(example.stimulus.content_hash[:8], 16)])
-        y, x = np.unravel_index(_pick_cells(density[inner].ravel(), stream), density[inner].shape)
+        generator = np.random.RandomState([seed, int(example.stimulus.content_hash[:8], 16)])
+        y, x = np.unravel_index(
+            _pick_cells(density[inner].ravel(), generator), density[inner].shape
+        )
         return {"cells": np.asarray(planes[inner][:, y, x].T, np.float64)}
 
     each = runtime.map_resumably(sample, examples, "Sampling features")
@@ -61,14 +63,17 @@ def fit_readout(
     return vars(_train(samples, c))
 
 
-def _pick_cells(density: Array, stream: np.random.RandomState) -> Array:
+def _pick_cells(density: Array, generator: np.random.RandomState) -> Array:
     """Positives from the top of the density, then as many negatives from its bottom."""
-    shuffled = stream.permutation(len(density))
+    shuffled = generator.permutation(len(density))
     ranked = shuffled[np.argsort(density[shuffled], kind="stable")]
     salient = max(1, min(round(_SALIENT_SHARE * len(ranked)), int(np.count_nonzero(density))))
     pools = ranked[-salient:], ranked[: max(1, round(_IGNORED_SHARE * len(ranked)))]
     return np.concatenate(
-        [stream.choice(pool, _SAMPLES_PER_CLASS, len(pool) < _SAMPLES_PER_CLASS) for pool in pools]
+        [
+            generator.choice(pool, _SAMPLES_PER_CLASS, len(pool) < _SAMPLES_PER_CLASS)
+            for pool in pools
+        ]
     )
 
 

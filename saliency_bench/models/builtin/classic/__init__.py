@@ -1,4 +1,4 @@
-"""The papers' comparison models. Each computes a small map in its own module, named as here."""
+"""The papers' comparison models. Each one's algorithm is in the module of the same name."""
 
 import importlib
 from collections.abc import Callable, Mapping, Sequence
@@ -70,7 +70,7 @@ class Bms(_Classic):
     name = "bms"
     citation = "Zhang and Sclaroff, Saliency detection: a Boolean map approach, ICCV 2013"
     step: int = Field(8, ge=1, le=128)
-    """Between thresholds, in grey levels."""
+    """The distance between thresholds, in grey levels."""
 
     def load(self, runtime: Runtime) -> Callable[[Array], Array]:
         from saliency_bench.imaging import boolean_maps
@@ -78,7 +78,7 @@ class Bms(_Classic):
         return partial(boolean_maps.saliency, step=self.step)
 
     def render(self, response: Array, shape: Shape) -> Array:
-        # The release does not stretch its map again, and a flat one must stay exactly flat.
+        # The authors' code does not rescale the map here, and a flat map must stay exactly flat.
         return resize(response, shape, "bilinear")
 
 
@@ -134,4 +134,4 @@ class Aim(TrainableModel):
         return SelfInformation(self.fitted().arrays()["basis"])
 
     def training(self) -> None:  # type: ignore[override]
-        """The basis never sees a fixation, so no image's score is inflated."""
+        """The basis is learned without fixations, so no image counts as a training image."""

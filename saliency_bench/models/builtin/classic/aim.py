@@ -22,14 +22,14 @@ _TILE = 128
 def learn_basis(
     examples: Sequence[Example], runtime: Runtime, side: int, count: int, seed: int
 ) -> Array:
-    """`count` filters of 3 x side x side."""
+    """Learn `count` filters of 3 x side x side from random patches, by PCA and then ICA."""
     from sklearn.decomposition import PCA, FastICA
 
     def sample(index: int) -> Arrays:
         planes = at_least(rgb_planes(examples[index].picture().pixels), side)
         windows = sliding_window_view(planes, (3, side, side))[0]
-        stream, each = np.random.RandomState([seed, index]), math.ceil(_PATCHES / len(examples))
-        y, x = (stream.randint(places, size=each) for places in windows.shape[:2])
+        generator, each = np.random.RandomState([seed, index]), math.ceil(_PATCHES / len(examples))
+        y, x = (generator.randint(limit, size=each) for limit in windows.shape[:2])
         return {"patches": windows[y, x].reshape(each, -1)}
 
     sampled = runtime.map_resumably(sample, range(len(examples)), "Sampling patches")
@@ -63,7 +63,7 @@ class SelfInformation:
         return framed if framed.shape == shape else resize(framed, shape, "bilinear")
 
     def _correlate(self, planes: Array) -> Array:
-        """Wherever the patch fits; by FFT over tiles, so the filters' spectra stay small."""
+        """Filter wherever a whole patch fits. The FFT works on tiles to keep the spectra small."""
         height, width = (side - self._side + 1 for side in shape_of(planes))
         step = _TILE - self._side + 1
         responses = np.empty((len(self._spectra), height, width), np.float32)

@@ -15,7 +15,7 @@ _TILES = (8, 16, 32, 64, 128)
 _REACH = 3
 
 _Distance = Callable[[Array, Array], Array]
-"""Between the tiles at two lists of flat indices."""
+"""The distances between pairs of tiles, which are given as two arrays of flat indices."""
 
 
 def saliency(pixels: Array, variant: str, center_bias: bool) -> Array:
@@ -45,7 +45,7 @@ def _features(pixels: Array) -> Array:
 
 @cache
 def _noise() -> Array:
-    """It keeps the covariances invertible."""
+    """Fixed noise for the image, which keeps the covariances of flat tiles invertible."""
     return np.random.RandomState(0).normal(0, 2, (3, _SIDE, _SIDE))
 
 

@@ -33,7 +33,7 @@ def saliency(pixels: Array, smoothing: float) -> Array:
 
 
 def _activation(values: Array, closeness: Array) -> Array:
-    """The random walk's equilibrium: with symmetric weights, each node's share of all weight."""
+    """The random walk's equilibrium. Weights are symmetric, so it is each node's share of them."""
     differences = values[:, None] - values
     weights: Array = np.einsum("ij,ij->i", np.abs(differences, out=differences), closeness)
     total = weights.sum()

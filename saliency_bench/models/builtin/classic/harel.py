@@ -1,4 +1,4 @@
-"""What Harel's releases of Itti-Koch and GBVS share: pyramids, Gabor energy and the finish."""
+"""What Harel's releases of Itti-Koch and GBVS share: pyramids, Gabor energy, the last blur."""
 
 from functools import cache, lru_cache
 
@@ -27,7 +27,7 @@ def pyramid(pixels: Array, depth: int) -> list[Array]:
 
 
 def orientation_energy(intensity: Array) -> Array:
-    """Four maps: 0, 45, 90 and 135 degrees."""
+    """The Gabor energy at 0, 45, 90 and 135 degrees."""
     responses = [
         cv2.filter2D(intensity, -1, kernel, borderType=cv2.BORDER_REPLICATE) for kernel in _gabors()
     ]
@@ -42,7 +42,7 @@ def finish(master: Array, smoothing: float) -> Array:
 
 
 def without_noise(planes: Array) -> Array:
-    """Both models stretch every feature map, which would turn rounding error into structure."""
+    """Set flat planes to 0, or rescaling them would turn rounding error into structure."""
     spread = np.ptp(planes, axis=(-2, -1), keepdims=True)
     return np.where(spread > 1e-5, planes, 0)
 

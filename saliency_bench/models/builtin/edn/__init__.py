@@ -39,7 +39,7 @@ class _Blend(Model):
     center: bool = True
     """Whether the distance to the image's centre is a feature."""
     sigma: float = Field(30, ge=0, le=1000)
-    """Of the final blur, in pixels."""
+    """The standard deviation of the final blur, in pixels."""
 
     def render(self, response: Array, shape: Shape) -> Array:
         from saliency_bench.models.builtin.edn.resampling import enlarge_and_blur
@@ -55,9 +55,9 @@ class Edn(_Blend, TrainableModel):
         default_factory=partial(stored_networks, "published"), min_length=1
     )
     c: float | None = Field(None, gt=0)
-    """The SVM's cost; by default chosen on held-out images."""
+    """The SVM's cost parameter. By default it is chosen on held-out images."""
     seed: int = Field(0, ge=0, lt=2**32)
-    """Of the choice of training cells. The filters' seed is part of the family."""
+    """The seed for sampling training cells. The random filters always have the authors' seed."""
 
     def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
         from saliency_bench.models.builtin.edn.features import BlendFeatures

@@ -1,4 +1,4 @@
-"""eDN's family of networks, as data."""
+"""Descriptions of eDN's networks, and the search space that they come from."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -107,10 +107,10 @@ def _single(depth: int, colour: str, trial: "Trial", earlier: object) -> dict[st
 
 def _blend(trial: "Trial", earlier: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     shortlist = [parameters["networks"][0] for parameters in earlier[:_SHORTLIST]]
-    places = list(range(len(shortlist)))
+    ranks = list(range(len(shortlist)))
     # The first slot is never empty.
     slots = {
-        trial.suggest_categorical(f"slot {slot}", [*places, None] if slot else [*places])
+        trial.suggest_categorical(f"slot {slot}", [*ranks, None] if slot else [*ranks])
         for slot in range(_BLEND_SLOTS)
     }
-    return {"networks": [shortlist[place] for place in places if place in slots]}
+    return {"networks": [shortlist[rank] for rank in ranks if rank in slots]}

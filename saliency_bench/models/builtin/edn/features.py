@@ -27,7 +27,7 @@ _SMALLEST_SQUARE = 3e-8
 
 
 def filter_bank(count: int, size: int, channels: int) -> Array:
-    """Filter, row, column, channel. Every bank restarts the same stream, as the authors' do."""
+    """Random filters as count x size x size x channels. The authors use one seed for all banks."""
     filters = np.random.RandomState(42).uniform(size=(count, size * size * channels))
     filters -= filters.mean(axis=1, keepdims=True)
     filters /= np.linalg.norm(filters, axis=1, keepdims=True)

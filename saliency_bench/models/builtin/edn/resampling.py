@@ -1,4 +1,4 @@
-"""eDN's own resampling rules. With the usual resize its maps correlate only 0.995 with theirs."""
+"""Resampling as eDN's authors do it. Our usual resize would match their maps only at r = 0.995."""
 
 from functools import lru_cache
 
@@ -14,7 +14,7 @@ _LONGEST_SIDE = 4096
 _RGB_TO_YUV = np.array(
     [[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]]
 )
-# Keeps a whole number that rounding error left just below itself from dropping a level.
+# Added before rounding down, so that a value such as 2.9999999 becomes 3 and not 2.
 _GUARD = 1e-6
 
 
@@ -25,7 +25,7 @@ def working_size(shape: Shape) -> Shape:
 
 
 def working_image(pixels: Array, colour: str) -> Array:
-    """3 x h x w whole numbers from 0 to 255."""
+    """The image at the working size, as 3 x height x width whole numbers from 0 to 255."""
     planes = np.moveaxis(pixels, -1, 0)
     filters = map(_sharp_cubic, shape_of(planes), working_size(shape_of(planes)))
     image = np.floor(np.clip(separable(planes, *filters), 0, 255) + _GUARD)

@@ -1,4 +1,7 @@
-"""iSEEL: an ensemble of extreme learning machines, each trained on one similar scene."""
+"""iSEEL: an ensemble of extreme learning machines, each trained on one similar scene.
+
+One such machine is called a unit, and the units of all training images are the bank.
+"""
 
 import zlib
 from collections.abc import Mapping, Sequence
@@ -50,7 +53,7 @@ class Iseel(IseelParameters):
         return "int8" if (device, self.backbone) == ("cpu", VGG16) else "float32"
 
     def render(self, response: Array, shape: Shape) -> Array:
-        """The response is the prior's counts, then each unit's tanh output, nearest first."""
+        """Combine a response: the centre bias's counts, then each unit's output, nearest first."""
         counts, units = response[0], self._retrieve(response[1:]).astype(np.float32)
         if self.clip == "unit":
             units = np.maximum(units, 0)
@@ -73,13 +76,13 @@ class Iseel(IseelParameters):
     def _retrieve(self, nearest_first: Array) -> Array:
         if self.retrieval == "random":
             # Each image gets its own draw; one draw for all would pick the same ranks.
-            stream = np.random.RandomState([self.seed, zlib.crc32(nearest_first[0].tobytes())])
-            order = stream.permutation(len(nearest_first))
+            generator = np.random.RandomState([self.seed, zlib.crc32(nearest_first[0].tobytes())])
+            order = generator.permutation(len(nearest_first))
             return nearest_first[order[: self.n]]
         return nearest_first[: self.n] if self.retrieval == "nearest" else nearest_first[-self.n :]
 
     def parameter_count(self) -> int:
-        """The hidden layers are random, not learned."""
+        """The hidden layers are random and not learned, so they do not count."""
         from saliency_bench.models.parts.backbone import count_parameters
 
         return (

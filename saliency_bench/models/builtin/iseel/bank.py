@@ -9,7 +9,7 @@ from saliency_bench.execution.device import DeviceNetwork
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.builtin.baselines import prior_share
+from saliency_bench.models.builtin.baselines import fixation_counts
 from saliency_bench.models.builtin.iseel.features import FeatureTransform
 from saliency_bench.models.builtin.iseel.parameters import GRID, IseelParameters
 from saliency_bench.models.trainable import Example
@@ -23,10 +23,10 @@ def _identity(picture: Picture) -> Array:
 def hidden_layer(model: IseelParameters, identity: Array, inputs: int) -> tuple[Array, Array]:
     """A unit's random weights and biases.
 
-    They follow from its own image alone, so a bank without one image holds the same other units.
+    They are seeded by the unit's own image, so leaving an image out changes no other unit.
     """
-    stream = np.random.RandomState([model.seed, int(identity[1]) % 2**32])
-    return stream.uniform(-1, 1, (model.hidden, inputs)), stream.uniform(0, 1, model.hidden)
+    generator = np.random.RandomState([model.seed, int(identity[1]) % 2**32])
+    return generator.uniform(-1, 1, (model.hidden, inputs)), generator.uniform(0, 1, model.hidden)
 
 
 def fit_bank(
@@ -45,7 +45,7 @@ def fit_bank(
             "identities": identity,
             "descriptors": descriptor,
             "output_weights": np.linalg.lstsq(activations, target)[0].astype(np.float32),
-            "prior_shares": prior_share(example, GRID),
+            "prior_shares": fixation_counts(example, GRID),
             "inputs": np.array(cells.shape[1]),
         }
 

@@ -24,7 +24,7 @@ class Features(NamedTuple):
 
 
 class FeatureTransform:
-    """Its results are cached apart from any bank, so that fitting and predicting share them."""
+    """Computes an image's features. They are cached, so that fitting and predicting share them."""
 
     def __init__(self, model: IseelParameters, runtime: Runtime) -> None:
         self._cache, before_pool = runtime.cache, model.layer == "conv5"

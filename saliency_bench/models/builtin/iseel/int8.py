@@ -1,7 +1,8 @@
 """VGG-16 and the ensemble in 8-bit integers, on ONNX Runtime.
 
-Weights keep to 7 bits. Without VNNI, x86 adds pairs of byte products in 16 bits, which 8-bit
-weights would overflow; this way the sums are exact, and the same on every CPU.
+Weights are quantised to 7 bits. Without VNNI, x86 adds pairs of byte products in 16 bits, which
+8-bit weights would overflow. With 7 bits the sums are exact, and the same on every CPU. A "step" is
+a quantisation scale: the real value that the integer 1 stands for.
 """
 
 import json
@@ -28,14 +29,14 @@ POOLED = (2, 7, 14, 21)
 _LARGEST_WEIGHT = 63
 _MEAN, _DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 _COARSER = 16
-"""Faint edges drown in the first layer's rounding errors, times the brightness. So it also reads a
-darker copy of the image, with weights that make up for those errors."""
+"""The rounding errors of the first layer's weights grow with brightness, and would hide faint
+edges. So that layer also reads the image divided by this, with weights that correct the errors."""
 _SNAKE = [0, 1, 2, 5, 4, 3, 6, 7, 8]
 _UNITS_AT_ONCE = 50
 
 
 class Int8Pyramid:
-    """An image's feature maps at several sizes, and last its class probabilities."""
+    """Computes an image's feature maps at several sizes, followed by its class probabilities."""
 
     def __init__(self, scales: Sequence[Shape], *, before_pool: bool) -> None:
         self._vgg, self._scales, self._before_pool = _shared_vgg(), scales, before_pool
@@ -120,10 +121,10 @@ class _Vgg:
 
 
 class _LateConvolution:
-    """Its steps suit the image in hand, and it gives floats.
+    """A convolution that quantises its input anew for each image, and returns floats.
 
-    Steps that leave room for any image's peaks are too coarse for the faint cells, which count as
-    much as the others once all have unit length.
+    A fixed step, with room for any image's peaks, would be too coarse for cells with weak
+    features. Those count as much as the others once each feature vector has unit length.
     """
 
     def __init__(self, weights: Array, steps: Array, biases: Array) -> None:
@@ -136,7 +137,7 @@ class _LateConvolution:
         )
 
     def __call__(self, cells: Array) -> Array:
-        """Rows x columns x channels."""
+        """Both the input and the output are rows x columns x channels."""
         height, width, channels = cells.shape
         step = np.float32(1 if cells.dtype == np.uint8 else max(cells.max(), 1) / 255)
         framed = np.zeros((height + 2, width + 2, channels), np.uint8)
@@ -153,7 +154,7 @@ def _shared_vgg() -> _Vgg:
 
 
 class Int8Units:
-    """Every unit's tanh output for non-negative cells."""
+    """Computes every unit's tanh output for each cell. The features must be non-negative."""
 
     def __init__(self, weights: Array, biases: Array, mixing: Array) -> None:
         nodes, outputs = [], []
@@ -194,10 +195,10 @@ class Int8Units:
 
 
 def _seven_bits(weights: Array, *, carried: bool = False) -> tuple[Array, Array]:
-    """Whole numbers, and each output's step.
+    """Quantise weights, and return the integers and the step of each output channel.
 
-    Neighbouring pixels are alike, so a filter's rounding errors cancel if each is `carried` over
-    to the next tap.
+    With `carried`, each rounding error is added to the next weight of a 3 x 3 filter. Neighbouring
+    pixels are alike, so the errors then mostly cancel.
     """
     rows = weights.reshape(len(weights), -1)
     steps = np.abs(rows).max(axis=1) / _LARGEST_WEIGHT

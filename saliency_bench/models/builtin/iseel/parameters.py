@@ -13,12 +13,13 @@ _Side = Annotated[int, Field(ge=32, le=4096)]
 
 class IseelParameters(TrainableModel):
     n: int = Field(697, ge=1)
-    """Units in the ensemble; all of them, if the bank has fewer."""
+    """The number of units in the ensemble. If the bank has fewer, all of them are used."""
     alpha: float = Field(6, gt=0, le=100)
+    """The exponent of the summed outputs. A higher one gives a sharper map."""
     sigma: float = Field(13, ge=0, le=1000)
-    """Of the final blur, in pixels."""
+    """The standard deviation of the final blur, in pixels."""
     clip: Literal["sum", "unit"] = "sum"
-    """Where negative values are cut: after summing, as released, or first, as in equation 2."""
+    """Set negative values to 0 in the sum (the authors' code), or in each unit (equation 2)."""
     retrieval: Literal["nearest", "random", "farthest"] = "nearest"
     prior_bandwidth: float = Field(0.03, ge=0, le=1)
     backbone: str = VGG16

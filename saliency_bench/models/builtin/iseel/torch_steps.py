@@ -15,7 +15,7 @@ _UNITS_AT_ONCE = 100
 
 
 class Pyramid:
-    """Feature maps at several sizes, and last the class probabilities."""
+    """Computes feature maps at several sizes, followed by the class probabilities."""
 
     def __init__(
         self, runtime: Runtime, name: str, scales: Sequence[Shape], before_pool: bool
@@ -32,7 +32,10 @@ class Pyramid:
 
 
 class Units:
-    """Every unit's tanh output for each cell. The checksum tells two fits in one folder apart."""
+    """Computes every unit's tanh output for each cell.
+
+    `checksum` only makes the device build a new network when the fitted folder has changed.
+    """
 
     def __init__(self, runtime: Runtime, model: IseelParameters, checksum: str) -> None:
         self._layers = [

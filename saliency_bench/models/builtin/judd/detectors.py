@@ -1,4 +1,4 @@
-"""Where the cars, people and faces are."""
+"""The detectors of cars, people and faces, which give three of the model's features."""
 
 import threading
 from typing import Any
@@ -58,7 +58,7 @@ class Detectors:
 
 
 class _Detr:
-    """Boxes, each followed by its confidence of being a car and a person."""
+    """Finds boxes. Each is followed by the probabilities that it holds a car and a person."""
 
     def __init__(self, runtime: Runtime) -> None:
         hub_file(DETR, PINS[DETR].revision, "config.json")

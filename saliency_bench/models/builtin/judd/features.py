@@ -72,7 +72,7 @@ def _subband_energy(band: Array) -> Array:
 
 
 def _probability(bins: Array, count: int) -> Array:
-    """Of each pixel's bin, in the image's own histogram with 1 added to every bin."""
+    """The probability of each pixel's bin in the image's histogram, with 1 added to every bin."""
     histogram = np.bincount(bins.ravel(), minlength=count) + 1
     return np.asarray((histogram / histogram.sum())[bins])
 
@@ -87,7 +87,7 @@ def _channel_surprise(plane: Array) -> Array:
 
 
 def _colour_surprise(rgb: Array, side: int) -> Array:
-    """In the joint colour histogram, after a median filter."""
+    """Each pixel's self-information in the joint colour histogram, after a median filter."""
     bins = np.zeros(shape_of(rgb), np.intp)
     for plane in rgb:
         bins *= _COLOUR_BINS
@@ -108,7 +108,7 @@ def _torralba_saliency(bands: list[Array]) -> Array:
 
 
 def _horizon() -> Array:
-    """At the middle row: the original's regressor is not available."""
+    """A horizon at the middle row, because the original's horizon detector is not available."""
     stripe = np.zeros(_GRID)
     stripe[_GRID[0] // 2 - 2 : _GRID[0] // 2 + 3] = 1
     blurred = blur(stripe, 24, "zero")

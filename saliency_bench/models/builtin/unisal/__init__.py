@@ -81,7 +81,7 @@ class UnisalMit1003(Unisal):
 
 
 def input_size(shape: Shape) -> Shape:
-    """Of the grids that the network was trained with, the nearest in aspect ratio.
+    """Among the sizes that the network was trained on, the nearest to `shape` in aspect ratio.
 
     >>> input_size((600, 800))
     (288, 384)

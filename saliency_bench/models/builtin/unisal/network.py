@@ -15,7 +15,7 @@ _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class StillImagePath:
-    """Batches of H x W x 3 bytes to logits of the same size."""
+    """Turns batches of H x W x 3 bytes into logits of the same size."""
 
     def __init__(self, runtime: Runtime, path: Path) -> None:
         self._state = torch.load(path, runtime.device, weights_only=True)
@@ -57,20 +57,20 @@ class StillImagePath:
         return hidden.add_(values) if hidden.shape == values.shape else hidden
 
     def _layer(
-        self, values: torch.Tensor, name: str, place: int, *, stride: int = 1, clip: bool = True
+        self, values: torch.Tensor, name: str, index: int, *, stride: int = 1, clip: bool = True
     ) -> torch.Tensor:
-        weight, bias = self._filter(name, place)
+        weight, bias = self._filter(name, index)
         groups, padding = values.shape[1] // weight.shape[1], weight.shape[2] // 2
         values = functional.conv2d(values, weight, bias, stride, padding, groups=groups)
         return values.clamp_(0, 6) if clip else values
 
-    def _folded(self, name: str, place: int) -> tuple[torch.Tensor, torch.Tensor]:
-        """A convolution with the batch norm after it, of which the decoder has one per domain."""
-        state, norm = self._state, f"{name}.{place + 1}"
+    def _folded(self, name: str, index: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Fold a batch norm into its convolution. The decoder has one norm for each domain."""
+        state, norm = self._state, f"{name}.{index + 1}"
         norm = norm if f"{norm}.weight" in state else f"{norm}.bn_SALICON"
         gain = state[f"{norm}.weight"] / (state[f"{norm}.running_var"] + 1e-5).sqrt()
-        offset = state.get(f"{name}.{place}.bias", 0) - state[f"{norm}.running_mean"]
-        weight = state[f"{name}.{place}.weight"] * gain[:, None, None, None]
+        offset = state.get(f"{name}.{index}.bias", 0) - state[f"{norm}.running_mean"]
+        weight = state[f"{name}.{index}.weight"] * gain[:, None, None, None]
         return weight.contiguous(memory_format=torch.channels_last), state[
             f"{norm}.bias"
         ] + gain * offset
