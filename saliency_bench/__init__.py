@@ -16,28 +16,28 @@ if TYPE_CHECKING:
     from saliency_bench import testing as testing
     from saliency_bench import torch as torch
     from saliency_bench.api.evaluate import evaluate as evaluate
+    from saliency_bench.api.export import export as export
+    from saliency_bench.api.export import validate as validate
     from saliency_bench.api.figure import figure as figure
+    from saliency_bench.api.fit import fit as fit
     from saliency_bench.api.inspect import inspect as inspect
+    from saliency_bench.api.load_model import load_model as load_model
     from saliency_bench.api.predict import human_density as human_density
     from saliency_bench.api.predict import predict as predict
+    from saliency_bench.api.tune import tune as tune
     from saliency_bench.core.errors import BenchError as BenchError
     from saliency_bench.core.fixations import Fixations as Fixations
     from saliency_bench.datasets.base import Dataset as Dataset
     from saliency_bench.datasets.source import DatasetSource as DatasetSource
-    from saliency_bench.fitting.fit import fit as fit
-    from saliency_bench.fitting.tune import tune as tune
     from saliency_bench.imaging.picture import Stimulus as Stimulus
     from saliency_bench.metrics.catalogue import Metric as Metric
     from saliency_bench.models.base import Model as Model
     from saliency_bench.models.base import Stage as Stage
     from saliency_bench.models.trainable import TrainableModel as TrainableModel
-    from saliency_bench.predictors.model import load_model as load_model
     from saliency_bench.registry.datasets import load_dataset as load_dataset
     from saliency_bench.report.build import write_report as write_report
     from saliency_bench.results import Result as Result
     from saliency_bench.results.comparison import compare as compare
-    from saliency_bench.submission.export import export as export
-    from saliency_bench.submission.validate import validate as validate
 
 # Imported on first use, so that the command starts at once.
 _HOMES = {
@@ -53,16 +53,16 @@ _HOMES = {
     "TrainableModel": "models.trainable",
     "compare": "results.comparison",
     "evaluate": "api.evaluate",
-    "export": "submission.export",
+    "export": "api.export",
     "figure": "api.figure",
-    "fit": "fitting.fit",
+    "fit": "api.fit",
     "human_density": "api.predict",
     "inspect": "api.inspect",
     "predict": "api.predict",
     "load_dataset": "registry.datasets",
-    "load_model": "predictors.model",
-    "tune": "fitting.tune",
-    "validate": "submission.validate",
+    "load_model": "api.load_model",
+    "tune": "api.tune",
+    "validate": "api.export",
     "write_report": "report.build",
 }
 _MODULES = ("metrics", "testing", "torch")

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from saliency_bench.api.load_model import load_model
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
-from saliency_bench.predictors.model import ModelPredictor, load_model
+from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.results.comparison import ResultLike, Tolerance, compare
 
 

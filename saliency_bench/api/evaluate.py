@@ -1,29 +1,28 @@
 """`evaluate`: from what the user names to predictors, and on to a result."""
 
-import operator
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, Unpack, overload
 
+from saliency_bench.api.arguments import data_request, lineup_for, reading_for, runtime_for
+from saliency_bench.api.options.commands import EvaluateOptions
+from saliency_bench.api.options.declaration import with_options
 from saliency_bench.core.errors import BenchError, abridged, refuse
 from saliency_bench.core.outputs import check_writable
-from saliency_bench.datasets.choice import FixationChoice, Span
-from saliency_bench.execution.runtime import Runtime
 from saliency_bench.fitting.folds import FoldPredictor
 from saliency_bench.fitting.overlap import guard_overlap
 from saliency_bench.imaging.picture import Stimulus
-from saliency_bench.maps.prediction import Kind, Reading
+from saliency_bench.maps.prediction import Reading
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.protocol import get_protocol
 from saliency_bench.models.trainable import TrainableModel
 from saliency_bench.predictors.base import Predictor
 from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.predictors.saved_maps import FilePredictor
-from saliency_bench.registry.datasets import DatasetLike, with_split
-from saliency_bench.registry.lineup import Maps, resolve_lineup
+from saliency_bench.registry.datasets import DataRequest, DatasetLike
+from saliency_bench.registry.lineup import Maps
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.results import Result
 from saliency_bench.results.storage import check_result_folder
@@ -39,71 +38,55 @@ _Metrics = Sequence[str | Metric] | None
 
 @overload
 def evaluate(
-    models: object, dataset: list[Any], metrics: _Metrics = None, **options: Any
+    models: object, dataset: list[Any], metrics: _Metrics = None, **options: Unpack[EvaluateOptions]
 ) -> list[Result]: ...
 @overload
 def evaluate(
-    models: object, dataset: DatasetLike, metrics: _Metrics = None, **options: Any
-) -> Result: ...
-def evaluate(  # type: ignore[misc]
     models: object,
-    dataset: DatasetLike | list[DatasetLike],
+    dataset: DatasetLike,
     metrics: _Metrics = None,
-    *,
-    protocol: str = "mit",
-    split: str | None = None,
-    limit: int | None = None,
-    sigma: float | None = None,
-    fixations: Span = None,
-    time: Span = None,
-    group: str | None = None,
-    weight: str | None = None,
-    by: str | Sequence[str] = (),
-    per_fixation: bool = False,
-    parameters: Mapping[str, Any] | None = None,
-    folds: int | None = None,
-    allow_overlap: bool = False,
-    kind: Kind | None = None,
-    stretch: bool = False,
-    unpad: bool = False,
-    convert: bool = False,
-    match_histogram: bool = False,
-    cost: bool = False,
-    jobs: int | None = None,
-    device: str = "auto",
-    precision: str = "auto",
-    cluster: str | None = None,
-    cache: bool = True,
-    reuse: bool = False,
-    data_dir: str | Path | None = None,
-    out: str | os.PathLike[str] | None = None,
-    gallery: bool | None = None,
+    **options: Unpack[EvaluateOptions],
+) -> Result: ...
+@with_options
+def evaluate(
+    models: object,
+    dataset: DatasetLike | list[Any],
+    metrics: _Metrics = None,
+    **options: Unpack[EvaluateOptions],
 ) -> Result | list[Result]:
-    """Score one model, a list of them, or a mapping from labels to models.
+    """Score models against the fixations of a dataset, as `bench run` does.
 
-    A model is a name, a parameter file, a fitted folder, `file.py:Name`, a folder or archive of
-    maps, a `Model`, a torch module, or any callable from an image to a map. The keywords are the
-    options of `bench run`. `gallery` keeps thumbnails for a report, by default if `out` is given.
+    Parameters
+    ----------
+    models : object
+        One model, a list of them, or a mapping from labels to models. A model is a name, a
+        parameter file, a fitted folder, `file.py:Name`, a folder or archive of maps, a `Model`, a
+        torch module, or any function from an image to a map.
+    dataset : str, path, Dataset, or a list of them
+        A registered name, a folder of your own data, or either as `NAME:SPLIT`.
+    metrics : sequence of str or Metric, optional
+        Default: all that the protocol has and the ground truth allows.
 
-    It returns a `Result`. A list of datasets, each of which may be `dataset:split`, gives a list of
-    them, and each is saved in a folder of its own below `out`.
+    Returns
+    -------
+    Result or list of Result
+        A list of datasets gives a list. Each result is then saved in its own folder below `out`.
+
+    Raises
+    ------
+    BenchError
+        If an input is faulty or ambiguous, a model fails, or a model was trained on these images.
     """
-    rules, limit = get_protocol(protocol), limit if limit is None else operator.index(limit)
-    reading = Reading(kind, rules.resize, stretch, unpad)
-    choice, by = (
-        FixationChoice.parse(fixations, time, group, weight),
-        [by] if isinstance(by, str) else by or (),
-    )
-    asked = requested_metrics(metrics or (), rules)
-    lineup = resolve_lineup(models, parameters or {}, kind)
+    protocol, reading = get_protocol(options["protocol"]), reading_for(options)
+    by = [options["by"]] if isinstance(options["by"], str) else options["by"] or ()
+    per_fixation, folds, out = options["per_fixation"], options["folds"], options["out"]
+    asked = requested_metrics(metrics or (), protocol)
+    lineup = lineup_for(models, options)
     specs = [entry for entry in lineup.values() if isinstance(entry, ModelSpec)]
     if folds is not None and not any(isinstance(spec.model, TrainableModel) for spec in specs):
         raise BenchError("--folds refits trainable models, and none of these is one.")
-    gallery = out is not None if gallery is None else gallery
-    uses_torch = any(spec.model.uses_torch for spec in specs)
-    runtime = Runtime.detect(
-        device, precision, jobs, cache=cache, reuse=reuse, uses_torch=uses_torch
-    )
+    gallery = out is not None if options["gallery"] is None else options["gallery"]
+    runtime = runtime_for(specs, options)
     humans = {entry for entry in lineup.values() if isinstance(entry, str)} - {"human-all"}
     observers = bool(humans) or per_fixation or "observer" in by
     details = [f"by-{level}" for level in by] + (["per-fixation"] if per_fixation else [])
@@ -111,39 +94,37 @@ def evaluate(  # type: ignore[misc]
     if out is not None:
         check_writable(Path(out).expanduser())
 
-    def planned(source: DatasetLike, part: str | None) -> Plan:
-        truth = load_truth(
-            source, data_dir, rules, sigma, choice, runtime.cache, needs_observers=observers
-        )
+    def planned(request: DataRequest) -> Plan:
+        truth = load_truth(request, protocol, runtime.cache, needs_observers=observers)
         possible_metrics(asked, truth, with_ig=False)
         return Plan(
             truth,
             runtime,
-            part,
-            limit,
-            convert,
-            match_histogram,
-            cluster,
+            request.split,
+            request.limit,
+            options["convert"],
+            options["match_histogram"],
+            runtime.cluster,
             bool(gallery),
-            reports_cache=cache,
+            reports_cache=options["cache"],
             breakdown=Breakdown(by, per_fixation, truth, runtime.cache) if details else None,
         )
 
     with runtime:
         # Whatever any of the datasets refuses, it refuses before the first is scored.
         sources: Any = dataset if several else [dataset]
-        runs = [planned(*with_split(source, split)) for source in sources]
+        runs = [planned(data_request(source, options)) for source in sources]
         folders = _folders(runs, Path(out).expanduser(), several) if out is not None else []
         for folder in folders:
             check_result_folder(folder, details, gallery=gallery)
         lineups = [
-            predictors_for(lineup, run, reading, folds, allow_overlap, data_dir) for run in runs
+            predictors_for(lineup, run, reading, folds, options["allow_overlap"]) for run in runs
         ]
         results = []
         for number, run in enumerate(runs):
             predictors = lineups.pop(0)  # So that their weights are let go afterwards.
             results.append(run.score(predictors, asked))
-            if cost:
+            if options["cost"]:
                 _add_costs(results[-1], predictors, run)
             if folders:
                 results[-1].save(folders[number])
@@ -170,7 +151,6 @@ def predictors_for(
     reading: Reading,
     folds: int | None = None,
     allow_overlap: bool = False,
-    data_dir: str | Path | None = None,
 ) -> list[Predictor]:
     """Each checked against the run's images; one error lists all faults."""
     truth, dataset, runtime, stimuli = run.truth, run.truth.dataset, run.runtime, run.stimuli()
@@ -182,7 +162,7 @@ def predictors_for(
             return FilePredictor(label, entry.path, dataset, stimuli, reading, runtime)
         if folds is None or not isinstance(entry.model, TrainableModel):
             single = ModelPredictor(entry, runtime, reading)
-            guard_overlap(single, dataset, stimuli, allow=allow_overlap, data_dir=data_dir)
+            guard_overlap(single, dataset, stimuli, allow=allow_overlap)
             return single
         # Folds cover the whole split, so that --limit changes no image's score.
         folded = FoldPredictor(
@@ -191,7 +171,7 @@ def predictors_for(
         for model in folded.models:
             # The weights that a fit starts from may have seen its held-out images.
             share = folded.share_of(model, stimuli)
-            guard_overlap(model, dataset, share, allow=allow_overlap, data_dir=data_dir)
+            guard_overlap(model, dataset, share, allow=allow_overlap)
         folded.marks += dict.fromkeys(mark for model in folded.models for mark in model.marks)
         if overlap := sum(model.overlap for model in folded.models):
             folded.notes.append(f"trained on {overlap} of these images, so its scores are inflated")

@@ -1,29 +1,27 @@
 """`figure`: rows of images, and columns for the stimulus, the humans and each model."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
+from saliency_bench.api.arguments import data_request, lineup_for, reading_for, runtime_for
 from saliency_bench.api.evaluate import predictors_for
+from saliency_bench.api.options.commands import FigureOptions
+from saliency_bench.api.options.declaration import with_options
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, refuse, unknown_name
 from saliency_bench.core.files import write_atomically
 from saliency_bench.core.outputs import check_writable, spare_inputs
-from saliency_bench.datasets.choice import FixationChoice, Span
 from saliency_bench.datasets.own_data.image_names import ImageFinder
-from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging import write
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.maps.prediction import Kind, Reading
 from saliency_bench.metrics.protocol import get_protocol
 from saliency_bench.predictors.base import Predictor, executor_for
-from saliency_bench.registry.datasets import DatasetLike, with_split
-from saliency_bench.registry.lineup import resolve_lineup
-from saliency_bench.registry.spec import ModelSpec
+from saliency_bench.registry.datasets import DatasetLike
 from saliency_bench.report.figures import grid_figure
 from saliency_bench.report.fonts import report_lacking
 from saliency_bench.report.names import dataset_name, model_name
@@ -45,42 +43,43 @@ class Illustration:
     caption: str
 
 
+@with_options
 def figure(
     models: object,
     dataset: DatasetLike,
     out: str | os.PathLike[str],
-    *,
-    images: str | Sequence[str] = (),
-    pick: str | None = None,
-    count: int | None = None,
-    metric: str | None = None,
-    overlay: bool = False,
-    colormap: str | None = None,
-    protocol: str = "mit",
-    split: str | None = None,
-    limit: int | None = None,
-    sigma: float | None = None,
-    fixations: Span = None,
-    time: Span = None,
-    group: str | None = None,
-    weight: str | None = None,
-    parameters: Mapping[str, Any] | None = None,
-    allow_overlap: bool = False,
-    kind: Kind | None = None,
-    stretch: bool = False,
-    unpad: bool = False,
-    jobs: int | None = None,
-    device: str = "auto",
-    precision: str = "auto",
-    reuse: bool = False,
-    data_dir: str | Path | None = None,
+    **options: Unpack[FigureOptions],
 ) -> Illustration:
-    """`models` is as for `evaluate`. Name the images, or `pick` so many of them by a rule."""
-    path, rules = Path(out).expanduser(), get_protocol(protocol)
-    names, file_format = (
-        [images] if isinstance(images, str) else list(images),
-        path.suffix[1:].lower(),
+    """Draw some images beside the human density and each model's map, as `bench figure` does.
+
+    Parameters
+    ----------
+    models : object
+        One model, a list of them, or a mapping from labels to models, as for `evaluate`.
+    dataset : str, path or Dataset
+        A registered name, a folder of your own data, or either as `NAME:SPLIT`.
+    out : str or path
+        The .pdf, .png or .svg file to write.
+
+    Returns
+    -------
+    Illustration
+        The file's `path`, the ids of its `images`, and a `caption` for it.
+
+    Raises
+    ------
+    BenchError
+        If an image is unknown, a model fails, or a model was trained on these images.
+    """
+    path, request = Path(out).expanduser(), data_request(dataset, options)
+    images, pick, count, metric = (
+        options["images"],
+        options["pick"],
+        options["count"],
+        options["metric"],
     )
+    names = [images] if isinstance(images, str) else list(images or ())
+    file_format, overlay = path.suffix[1:].lower(), options["overlay"]
     if file_format not in _FORMATS:
         raise BenchError(f"--out must be a .pdf, .png or .svg file, not {path}.")
     if names and (pick or count or metric):
@@ -90,17 +89,14 @@ def figure(
     if not 1 <= (count := len(names) or (4 if count is None else count)) <= _MOST_IMAGES:
         raise BenchError(f"A figure has from 1 to {_MOST_IMAGES} images, not {count}.")
     check_writable(path.parent)
-    style = write.OverlayStyle.of(None, colormap or (None if overlay else "inferno"))
-    lineup = resolve_lineup(models, parameters or {}, kind)
+    style = write.OverlayStyle.of(None, options["colormap"] or (None if overlay else "inferno"))
+    lineup = lineup_for(models, options)
     if any(isinstance(entry, str) for entry in lineup.values()):
         raise BenchError("The humans always have a column; name only models or folders of maps.")
-    uses_torch = any(isinstance(e, ModelSpec) and e.model.uses_torch for e in lineup.values())
-    with Runtime.detect(device, precision, jobs, reuse=reuse, uses_torch=uses_torch) as runtime:
-        choice = FixationChoice.parse(fixations, time, group, weight)
-        dataset, split = with_split(dataset, split)
-        truth = load_truth(dataset, data_dir, rules, sigma, choice, runtime.cache)
+    with runtime_for(lineup.values(), options) as runtime:
+        truth = load_truth(request, get_protocol(options["protocol"]), runtime.cache)
         spare_inputs([path], (stimulus.path for stimulus in truth.dataset.stimuli))
-        run, rule = Plan(truth, runtime, split, limit), "chosen by hand"
+        run, rule = Plan(truth, runtime, request.split, request.limit), "chosen by hand"
         if names:
             run = replace(run, only=_named(names, run.stimuli()))
         elif pick in (None, "spaced"):
@@ -108,8 +104,9 @@ def figure(
                 replace(run, only=gallery.evenly_spaced(run.stimuli(), count)),
                 "evenly spaced",
             )
-        reading = Reading(kind, rules.resize, stretch, unpad)
-        predictors = predictors_for(lineup, run, reading, None, allow_overlap, data_dir)
+        predictors = predictors_for(
+            lineup, run, reading_for(options), None, options["allow_overlap"]
+        )
         if run.only is None:
             ranked, rule = _ranked(run, predictors, str(pick), metric)
             run = replace(run, only=ranked[:count])

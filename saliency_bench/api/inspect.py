@@ -4,19 +4,22 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
+from saliency_bench.api.arguments import data_request
+from saliency_bench.api.options.declaration import with_options
+from saliency_bench.api.options.groups import FixationOptions
 from saliency_bench.core.arrays import Array, size_text
 from saliency_bench.core.errors import BenchError, abridged
 from saliency_bench.core.files import natural_order
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.core.progress import notice
 from saliency_bench.datasets.base import Dataset
-from saliency_bench.datasets.choice import FixationChoice, Span
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.resize import resize_rgb, scaled_shape
-from saliency_bench.registry.datasets import DatasetLike, load_with_ground_truth
+from saliency_bench.registry.datasets import DatasetLike, open_dataset
 from saliency_bench.report import fixation_figures
 from saliency_bench.report.page import Section, write_page
 from saliency_bench.report.tables.typesetting import Cell, Column, Table
@@ -31,21 +34,33 @@ _USES = {
 _SAMPLES, _LONGER_SIDE, _MOST_OBSERVERS = 9, 560, 500
 
 
+@with_options
 def inspect(
-    dataset: DatasetLike,
-    out: str | os.PathLike[str],
-    *,
-    fixations: Span = None,
-    time: Span = None,
-    group: str | None = None,
-    weight: str | None = None,
-    data_dir: str | Path | None = None,
+    dataset: DatasetLike, out: str | os.PathLike[str], **options: Unpack[FixationOptions]
 ) -> Path:
-    """Returns the path of the page. A frame that scoring would refuse is shown, with the reason."""
-    choice = FixationChoice.parse(fixations, time, group, weight)
-    whole = load_with_ground_truth(
-        dataset, data_dir, all_fixations=bool(str(choice)), check_frame=False
-    )
+    """Write a page that shows how a dataset was read, and where its fixations lie.
+
+    A dataset whose coordinates scoring would refuse is shown too, with the reason.
+
+    Parameters
+    ----------
+    dataset : str, path or Dataset
+        A registered name, a folder of your own data, or either as `NAME:SPLIT`.
+    out : str or path
+        The folder for the page.
+
+    Returns
+    -------
+    Path
+        The page.
+
+    Raises
+    ------
+    BenchError
+        If the dataset cannot be read, or has no fixations.
+    """
+    request = data_request(dataset, options)
+    choice, whole = request.choice, open_dataset(request, "ground truth").part(request.split)
     if whole.fixations is None:
         raise BenchError(
             f"{whole.name} has only densities; see them with bench predict --model human-all."

@@ -11,6 +11,7 @@ import time
 import typer
 
 from saliency_bench.cli import housekeeping, modelling, publishing, scoring
+from saliency_bench.cli.options import Command
 from saliency_bench.core import __version__
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.startup import prepare_process
@@ -40,8 +41,8 @@ for command in (
     housekeeping.inspect,
     housekeeping.cache,
 ):
-    app.command()(command)
-app.command("list")(housekeeping.list_plugins)
+    app.command(cls=Command)(command)
+app.command("list", cls=Command)(housekeeping.list_plugins)
 
 
 def _show_version(asked: bool) -> None:

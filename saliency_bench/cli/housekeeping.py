@@ -4,19 +4,21 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Unpack
 
 from typer import Argument, Option
 
 import saliency_bench as sb
-from saliency_bench.cli import options
+from saliency_bench.api.options.groups import DataDirOption, FixationOptions
+from saliency_bench.cli.options import Dataset, with_flags
 from saliency_bench.core import settings
 from saliency_bench.core.errors import BenchError
 
 
+@with_flags
 def list_plugins(
     kind: Annotated[Literal["models", "datasets", "metrics"] | None, Argument()] = None,
-    data_dir: options.DataDir = None,
+    **options: Unpack[DataDirOption],
 ) -> None:
     """Show the models, datasets and metrics that are installed."""
     from saliency_bench.registry import plugins
@@ -32,7 +34,7 @@ def list_plugins(
 
     def dataset(name: str) -> str:
         source = dataset_source(name)
-        here = source.is_present(settings.data_dir(data_dir))
+        here = source.is_present(settings.data_dir(options["data_dir"]))
         return source.description if here else f"{source.description} (not fetched yet)"
 
     def metric(name: str) -> str:
@@ -60,18 +62,19 @@ def _section(title: str, names: Iterable[str], describe: Callable[[str], str]) -
     return f"{title.capitalize()}\n{aligned(rows, text_columns=2)}"
 
 
+@with_flags
 def fetch(
     dataset: Annotated[str, Argument(help="A dataset's name.")],
     origins: Annotated[
         list[Path] | None,
         Option("--from", help="An official archive or an unpacked folder. Repeatable."),
     ] = None,
-    data_dir: options.DataDir = None,
+    **options: Unpack[DataDirOption],
 ) -> None:
     """Download a dataset, or install it from files that you have."""
     from saliency_bench.registry.datasets import dataset_source
 
-    source, folder = dataset_source(dataset), settings.data_dir(data_dir)
+    source, folder = dataset_source(dataset), settings.data_dir(options["data_dir"])
     loaded = source.fetch(folder, origins or ())
     fixations = "" if loaded.fixations is None else f", {loaded.fixation_count} fixations"
     place = f" in {source.location(folder)}" if source.parts else ""
@@ -81,26 +84,14 @@ def fetch(
         print(f"Warning: {note}")
 
 
+@with_flags
 def inspect(
-    dataset: options.Dataset,
+    dataset: Dataset,
     out: Annotated[Path, Option(help="The folder for the page.")],
-    fixations: options.Fixations = None,
-    time: options.Time = None,
-    group: options.Group = None,
-    weight: options.Weight = None,
-    data_dir: options.DataDir = None,
+    **options: Unpack[FixationOptions],
 ) -> None:
     """Show on one page how a dataset was read, and where its fixations lie."""
-    page = sb.inspect(
-        options.only(dataset, "--dataset"),
-        out,
-        fixations=fixations,
-        time=time,
-        group=group,
-        weight=weight,
-        data_dir=data_dir,
-    )
-    print(f"Wrote {page}")
+    print(f"Wrote {sb.inspect(dataset, out, **options)}")
 
 
 def cache(action: Literal["info", "clear"]) -> None:

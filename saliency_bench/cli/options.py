@@ -1,94 +1,85 @@
-"""Options that several commands share."""
+"""Turns a function and its declared options into a command."""
 
+import functools
 import tomllib
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
 
-from typer import Option
+import typer
+from typer.core import TyperCommand
 
+from saliency_bench.api.options.declaration import Option, signature_with
 from saliency_bench.core.errors import BenchError
 
 _MODEL_HELP = "A name, a .toml parameter file, a fitted folder, file.onnx or file.py:Name."
+_DATASET_HELP = "A name or a folder of your own data, or one part of it as NAME:SPLIT."
 
-Model = Annotated[list[str], Option("--model", "-m", help=_MODEL_HELP)]
-Models = Annotated[list[str], Option("--model", "-m", help=f"{_MODEL_HELP} Repeatable.")]
-Dataset = Annotated[
-    list[str], Option("--dataset", "-d", help="A name, or a folder of your own data.")
+Model = Annotated[str, typer.Option("--model", "-m", metavar="MODEL", help=_MODEL_HELP)]
+Models = Annotated[
+    list[str], typer.Option("--model", "-m", metavar="MODEL", help=f"{_MODEL_HELP} Repeatable.")
 ]
-Metrics = Annotated[
-    list[str] | None,
-    Option("--metric", help="Repeatable. Default: all that the protocol and the data allow."),
+Dataset = Annotated[str, typer.Option("--dataset", "-d", metavar="DATASET", help=_DATASET_HELP)]
+Datasets = Annotated[
+    list[str],
+    typer.Option("--dataset", "-d", metavar="DATASET", help=f"{_DATASET_HELP} Repeatable."),
 ]
-Protocol = Annotated[str, Option(help="mit (the papers') or tuebingen (today's leaderboard).")]
-Split = Annotated[str | None, Option(help="Such as train or test, where the dataset has them.")]
-Limit = Annotated[int | None, Option(min=1, help="Only the first N images.")]
-Sigma = Annotated[float | None, Option(help="The blur of the human density, in pixels.")]
-Fixations = Annotated[
-    str | None, Option(metavar="FIRST:LAST", help="Only these places in each trial, from 1.")
-]
-Time = Annotated[
-    str | None, Option(metavar="FROM:TO", help="Only fixations with such an onset, in ms.")
-]
-Group = Annotated[str | None, Option(metavar="NAME", help="Only this group's fixations.")]
-Weight = Annotated[str | None, Option(metavar="duration", help="Weight each fixation by it.")]
-By = Annotated[
-    list[str] | None,
-    Option(metavar="observer|group|region", help="Also score each of these. Repeatable."),
-]
-PerFixation = Annotated[bool, Option("--per-fixation", help="Also write each fixation's scores.")]
-Jobs = Annotated[int | None, Option(min=1, help="Images at a time. Default: all cores.")]
-Out = Annotated[Path | None, Option(help="A folder for scores.csv and run.json.")]
-NoGallery = Annotated[
-    bool, Option("--no-gallery", help="Keep thumbnails of the images out of the --out folder.")
-]
-Json = Annotated[bool, Option("--json", help="Print JSON instead of the table.")]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="A model parameter; LABEL.KEY picks the model."),
-]
-Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
-Precision = Annotated[
-    str, Option(help="Of pretrained backbones: auto (the same on every CPU), float32 or bfloat16.")
-]
-DataDir = Annotated[Path | None, Option(help="Holds the datasets. Default: $SALIENCY_BENCH_DATA.")]
-Kind = Annotated[
-    Literal["map", "density", "log-density"] | None,
-    Option(help="What the maps are, where neither their values nor their model say."),
-]
-Stretch = Annotated[bool, Option("--stretch", help="The maps are of squashed images.")]
-Unpad = Annotated[bool, Option("--unpad", help="The maps are of padded images: crop their centre.")]
-Reuse = Annotated[
-    bool, Option("--reuse", help="Your code is unchanged: take its last run's cached predictions.")
-]
-Convert = Annotated[
-    bool, Option("--convert", help="Give ordinary maps an ig, by a cross-validated conversion.")
-]
-MatchHistogram = Annotated[
-    bool, Option("--match-histogram", help="For SIM and EMD, as the MIT benchmark did at first.")
-]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
-NoCache = Annotated[
-    bool, Option("--no-cache", help="Neither read nor store predictions and scores.")
-]
-MapFormat = Literal["png", "npy", "jpg"]
 
 
-def only(values: list[str], option: str) -> str:
-    if len(set(values)) > 1:
-        raise BenchError(f"This command takes one {option}, not {' and '.join(values)}.")
-    return values[0]
+class Command(TyperCommand):
+    """Refuses an option that is given twice, where the last one would win in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple:
+                raise BenchError(f"This command takes one {option.opts[0]}, not {count}.")
+        return super().parse_args(ctx, args)
 
 
-def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a flag for each keyword in its `**options`."""
+
+    @functools.wraps(command)
+    def call(**given: Any) -> None:
+        if "parameters" in given:
+            given["parameters"] = _parse_settings(given["parameters"] or ())
+        command(**given)
+
+    vars(call)["__signature__"] = signature = signature_with(command, _as_flag)
+    call.__annotations__ = {name: one.annotation for name, one in signature.parameters.items()}
+    return call
+
+
+def _as_flag(name: str, kind: Any, option: Option) -> object:
+    flag = option.flag or f"--{name.replace('_', '-')}"
+    if kind in (bool, bool | None) and option.default is not False:
+        flag += f"/--no-{flag[2:]}"
+    help = option.help + (" Repeatable." if option.typed_as == list[str] else "")
+    declared = typer.Option(flag, help=help, metavar=option.metavar, min=option.minimum)
+    return Annotated[option.typed_as or kind, declared]
+
+
+def pairs_once(pairs: Iterable[tuple[str, Any]], flag: str) -> dict[str, Any]:
+    """The keys and values of a repeatable option, in which no key may come twice."""
+    values: dict[str, Any] = {}
+    for key, value in pairs:
+        if values.setdefault(key, value) != value:
+            raise BenchError(f"{flag} gives '{key}' two values: {values[key]} and {value}.")
+    return values
+
+
+def _parse_settings(settings: Iterable[str]) -> dict[str, Any]:
+    return pairs_once(map(_parse_setting, settings), "--set")
+
+
+def _parse_setting(setting: str) -> tuple[str, Any]:
     """A value is read as TOML if it can be, and is otherwise text."""
-    parameters = {}
-    for setting in settings or ():
-        key, equals, text = (part.strip() for part in setting.partition("="))
-        if not (key and equals):
-            raise BenchError(f"--set takes KEY=VALUE, not '{setting}'.")
-        value = text.lower() if text in ("True", "False") else text
-        try:
-            parameters[key] = tomllib.loads(f"value = {value}")["value"]
-        except tomllib.TOMLDecodeError:
-            parameters[key] = text
-    return parameters
+    key, equals, text = (part.strip() for part in setting.partition("="))
+    if not (key and equals):
+        raise BenchError(f"--set takes KEY=VALUE, not '{setting}'.")
+    value = text.lower() if text in ("True", "False") else text
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, text

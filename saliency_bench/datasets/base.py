@@ -163,6 +163,18 @@ class Dataset:
             raise BenchError(f"--limit must be at least 1, not {limit}.")
         return [s for s in self.stimuli if split is None or s.id in self.splits[split]][:limit]
 
+    def part(self, split: str | None) -> "Dataset":
+        """A dataset of one split's images alone, or with None the whole one."""
+        if split is None:
+            return self
+        stimuli = self.select(split)
+        ids = {stimulus.id for stimulus in stimuli}
+        name, splits = f"{self.name}:{split}", {n: one & ids for n, one in self.splits.items()}
+        part = replace(self, name=name, stimuli=stimuli, splits=splits, detailed=None)
+        part.off_image = {id: points for id, points in self.off_image.items() if id in ids}
+        part.dropped_fixations = sum(map(len, part.off_image.values()))
+        return part
+
     def read_density(self, stimulus: Stimulus) -> Array:
         assert self.densities is not None
         path = self.densities[stimulus.id]

@@ -1,7 +1,7 @@
 """Choosing some of a dataset's fixations, and weighting them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -10,10 +10,8 @@ import numpy as np
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.core.fixations import Fixations
+from saliency_bench.core.vocabulary import Span
 from saliency_bench.datasets.base import Dataset
-
-Span = str | Sequence[float | None] | None
-"""`FROM:TO` or a pair; either end may be empty."""
 
 _LATEST_FIRST_ONSET, _SHORTEST_TRIAL = 3000, 100
 """In milliseconds, for the typical trial."""

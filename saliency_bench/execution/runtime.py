@@ -33,6 +33,10 @@ class Runtime:
     """Many variants of the model will see the same images, so features are worth keeping."""
     reuse: bool = False
     """The user says that their code still gives what it gave in its last run."""
+    cluster: str | None = None
+    """The address of a Dask scheduler that does the scoring."""
+    data_dir: str | Path | None = None
+    """The folder that holds the datasets, if the user named one."""
     fit_folder: Path | None = None
     """Where the fit in hand keeps its progress from one run to the next."""
     fit_steps: set[str] = field(default_factory=set)

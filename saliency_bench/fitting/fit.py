@@ -1,66 +1,20 @@
-"""Fitting a model to one dataset, or to several."""
+"""Running a model's fit, and storing what it learned."""
 
-import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from saliency_bench.core import __version__
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.outputs import check_writable, spare_inputs
 from saliency_bench.core.progress import notice
-from saliency_bench.datasets.choice import FixationChoice, Span
 from saliency_bench.execution.checkpoint import until_finished
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.fitting.training_set import TrainingSet, gather
-from saliency_bench.metrics.protocol import MIT
 from saliency_bench.models.trainable import RECORD_NAME, FittedFolder, TrainableModel, packed
-from saliency_bench.registry.datasets import DatasetLike, with_split
-from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.spec import ModelSpec
-from saliency_bench.scoring.ground_truth import load_truth
-
-
-def fit(
-    model: object,
-    dataset: DatasetLike | Sequence[DatasetLike],
-    out: str | os.PathLike[str],
-    *,
-    split: str | None = None,
-    limit: int | None = None,
-    sigma: float | None = None,
-    fixations: Span = None,
-    time: Span = None,
-    group: str | None = None,
-    weight: str | None = None,
-    parameters: dict[str, Any] | None = None,
-    jobs: int | None = None,
-    device: str = "auto",
-    precision: str = "auto",
-    reuse: bool = False,
-    data_dir: str | Path | None = None,
-) -> Path:
-    """Fit a trainable model and write it to `out`, which then serves wherever a model does.
-
-    Several datasets, each of which may be `dataset:split`, are learned from together.
-    """
-    spec, folder = resolve_model(model, parameters), Path(out).expanduser()
-    check_fit_folder(folder, spec)
-    if not spec.reference:
-        raise BenchError("A fitted folder must name its code: pass the model as file.py:Name.")
-    sources = dataset if isinstance(dataset, list | tuple) else [dataset]
-    if not sources:
-        raise BenchError("Name at least one dataset.")
-    choice, uses_torch = FixationChoice.parse(fixations, time, group, weight), spec.model.uses_torch
-    with Runtime.detect(device, precision, jobs, reuse=reuse, uses_torch=uses_torch) as runtime:
-        sets = []
-        for source, part in (with_split(cast(DatasetLike, one), split) for one in sources):
-            truth = load_truth(source, data_dir, MIT, sigma, choice, runtime.cache)
-            sets.append(TrainingSet(truth, truth.dataset.select(part, limit), part))
-        write_fit(folder, spec, sets, runtime)
-    return folder
 
 
 def check_fit_folder(folder: Path, spec: ModelSpec) -> None:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from saliency_bench.core import settings
@@ -13,7 +14,7 @@ from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.models.training_record import TrainingRecord, shipped_images
 from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.registry import plugins
-from saliency_bench.registry.datasets import dataset_source, load_dataset, with_split
+from saliency_bench.registry.datasets import DataRequest, dataset_source, open_dataset
 
 
 def identify(stimuli: Sequence[Stimulus], runtime: Runtime) -> list[ImageIdentity]:
@@ -32,16 +33,13 @@ def guard_overlap(
     stimuli: Sequence[Stimulus],
     *,
     allow: bool,
-    data_dir: str | Path | None = None,
 ) -> None:
     """Refuse, mark or explain the row if its model has seen images that it is to predict."""
     spec, model, runtime = predictor.spec, predictor.model, predictor.runtime
     with spec.running():
         fitted = model.training()
     own = [model.trained_on] if isinstance(model.trained_on, str) else model.trained_on
-    declared = {
-        name: _declared(name, predictor, dataset, data_dir) for name in (*own, *spec.trained_on)
-    }
+    declared = {name: _declared(name, predictor, dataset) for name in (*own, *spec.trained_on)}
     trainings = [training for training in (fitted, *declared.values()) if training]
     if unchecked := [Path(name).name for name, training in declared.items() if not training]:
         predictor.notes.append(
@@ -101,11 +99,11 @@ def _origin(training: TrainingRecord) -> str:
 
 
 def _declared(
-    declaration: str, predictor: ModelPredictor, scored: Dataset, data_dir: str | Path | None
+    declaration: str, predictor: ModelPredictor, scored: Dataset
 ) -> TrainingRecord | None:
     """The images of `dataset[:split]`, if they are at hand. Nothing is downloaded for this."""
-    source, split = with_split(declaration, None)
-    name = str(source)
+    request = DataRequest(declaration, data_dir=predictor.runtime.data_dir)
+    name, split, data_dir = str(request.source), request.split, request.data_dir
     registered = plugins.entry_points("datasets")
     files = filter(None, (predictor.spec.parameter_file, predictor.spec.file))
     folders = [*(file.parent / name for file in files), Path(name).expanduser()]
@@ -115,9 +113,9 @@ def _declared(
     elif name.lower() in registered:
         if not dataset_source(name.lower()).is_present(settings.data_dir(data_dir)):
             return shipped_images(declaration.lower())
-        dataset = load_dataset(name.lower(), data_dir)
+        dataset = open_dataset(replace(request, source=name.lower()), "images")
     elif folder:
-        dataset = load_dataset(folder, check_frame=False)
+        dataset = open_dataset(DataRequest(folder), "images")
     elif nearest := difflib.get_close_matches(name.lower(), [*registered, scored.name], 1, 0.75):
         raise BenchError(f"{predictor.label} is trained_on '{name}'. Did you mean '{nearest[0]}'?")
     else:

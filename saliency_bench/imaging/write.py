@@ -2,16 +2,16 @@
 
 import io
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from PIL import Image
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, unknown_name
+from saliency_bench.core.vocabulary import MapFormat
 from saliency_bench.imaging.planes import unit
 
-MapFormat = Literal["png", "npy", "jpg"]
 _FADE_IN = (0.03, 0.3)
 """The overlay fades in between these two shares of the map's range."""
 _STRIP_PIXELS = 65_536

@@ -2,15 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
 from saliency_bench.core.arrays import Array, Shape, as_plane, shape_of, size_text
 from saliency_bench.core.errors import BenchError, unknown_name
+from saliency_bench.core.vocabulary import Kind
 from saliency_bench.imaging.resize import Kernel, resize, same_aspect
-
-Kind = Literal["map", "density", "log-density"]
 
 LOG_DENSITY_TOLERANCE = 0.001
 """How far from 0 the benchmark lets a log density's log-sum-exp be."""

@@ -7,7 +7,8 @@ import numpy as np
 from saliency_bench.core.arrays import Array, Shape, as_plane, size_text, to_numpy
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.fixations import Fixations
-from saliency_bench.maps.prediction import Kind, Reading, make_prediction
+from saliency_bench.core.vocabulary import Kind
+from saliency_bench.maps.prediction import Reading, make_prediction
 from saliency_bench.metrics import distribution, location
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.metrics.protocol import Protocol, get_protocol

@@ -23,7 +23,9 @@ DATASETS = ("mit1003", "toronto")
 def sections(setting: Setting) -> list[Section]:
     names = [name for name in DATASETS if name not in setting.without]
     # NUSEF has no published sigma, so it joins only if it is here and a sigma is given.
-    if setting.sigma and dataset_source("nusef").is_present(settings.data_dir(setting.data_dir)):
+    if setting.sigma and dataset_source("nusef").is_present(
+        settings.data_dir(setting.runtime.data_dir)
+    ):
         names.append("nusef")
     made = [_networks_against_blend(setting)] if "mit1003" in names else []
     for number, ground in enumerate({id(g): g for g in map(setting.ground, names)}.values(), 1):

@@ -72,7 +72,7 @@ def _retrieval_and_prior(setting: Setting, photographs: bool) -> Section:
     run = setting.run(ground)
     candidates = [s for s in ground.dataset.select(run.split, run.limit) if ground.has_truth(s)]
     # With a stand-in dataset and no copy of OSIE, its own bank shows the retrieval.
-    osie, data_dir = dataset_source("osie"), settings.data_dir(setting.data_dir)
+    osie, data_dir = dataset_source("osie"), settings.data_dir(setting.runtime.data_dir)
     if setting.substitute is None or osie.is_present(data_dir):
         bank, searched = DatasetTruth(osie.load(data_dir), MIT, None, runtime.cache), model
     else:

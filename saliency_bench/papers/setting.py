@@ -2,16 +2,15 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from saliency_bench.api.evaluate import predictors_for
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.maps.prediction import Reading
 from saliency_bench.metrics.protocol import MIT
-from saliency_bench.registry.datasets import load_with_ground_truth
+from saliency_bench.registry.datasets import DataRequest
 from saliency_bench.registry.lineup import resolve_lineup
 from saliency_bench.report.board import Board, boards_of
-from saliency_bench.scoring.ground_truth import DatasetTruth
+from saliency_bench.scoring.ground_truth import DatasetTruth, load_truth
 from saliency_bench.scoring.metric_choice import requested_metrics
 from saliency_bench.scoring.plan import Plan
 
@@ -25,22 +24,23 @@ class Setting:
     """The dataset that stands in for all of a paper's own."""
     limit: int | None
     sigma: float | None
-    data_dir: Path | None
     without: Collection[str] = ()
     _grounds: dict[str, DatasetTruth] = field(default_factory=dict)
 
     def ground(self, papers_dataset: str) -> DatasetTruth:
         name = self.substitute or papers_dataset
         if name not in self._grounds:
-            dataset = load_with_ground_truth(name, self.data_dir, self.sigma)
-            self._grounds[name] = DatasetTruth(dataset, MIT, self.sigma, self.runtime.cache)
+            self._grounds[name] = load_truth(self._request(name), MIT, self.runtime.cache)
         return self._grounds[name]
 
     def run(self, ground: DatasetTruth) -> Plan:
         """On the test split where there is one, since shipped models are fitted on the rest."""
-        return Plan(
-            ground, self.runtime, "test" if "test" in ground.dataset.splits else None, self.limit
-        )
+        split = self._request(self.substitute or "").split
+        split = split or ("test" if "test" in ground.dataset.splits else None)
+        return Plan(ground, self.runtime, split, self.limit)
+
+    def _request(self, name: str) -> DataRequest:
+        return DataRequest(name, sigma=self.sigma, data_dir=self.runtime.data_dir)
 
     def board(
         self,
@@ -52,7 +52,7 @@ class Setting:
     ) -> Board:
         run = replace(self.run(ground), match_histogram=matched)
         lineup = resolve_lineup(models, {})
-        predictors = predictors_for(lineup, run, Reading(), data_dir=self.data_dir)
+        predictors = predictors_for(lineup, run, Reading())
         return boards_of([run.score(predictors, requested_metrics(metrics, MIT))])[0]
 
 

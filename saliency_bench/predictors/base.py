@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any, Literal
 
 from saliency_bench.core.errors import BenchError, abridged
+from saliency_bench.core.vocabulary import Kind
 from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.maps.prediction import Kind, Prediction
+from saliency_bench.maps.prediction import Prediction
 
 _SAMPLED = 3
 _EVENTS = {

@@ -19,7 +19,6 @@ from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.maps.prediction import Prediction, Reading, make_prediction
 from saliency_bench.predictors.base import Predictor
-from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.plugins import import_file
 from saliency_bench.registry.spec import ModelSpec
 
@@ -166,22 +165,3 @@ class ModelPredictor(Predictor):
 
     def _degrees(self, image: Stimulus | Picture) -> float | None:
         return image.pixels_per_degree if self.model.uses_degrees else None
-
-
-def load_model(
-    model: object, /, *, device: str = "auto", precision: str = "auto", **parameters: Any
-) -> ModelPredictor:
-    """A model by name, parameter file, fitted folder or `file.py:Name`, with any parameters set.
-
-    `kind`, `stretch` and `unpad` are the options of `bench predict`, unless the model has
-    parameters of those names.
-
-    >>> load_model("gaussian", sigma=0.2).predict(np.zeros((60, 80, 3), np.uint8)).shape
-    (60, 80)
-    """
-    options = {key: parameters[key] for key in ("kind", "stretch", "unpad") if key in parameters}
-    spec = resolve_model(model, {k: v for k, v in parameters.items() if k not in options})
-    spec = spec.changed(**{k: options.pop(k) for k in spec.parameter_names() if k in options})
-    reading = Reading(**options)
-    runtime = Runtime.detect(device, precision, cache=False, uses_torch=spec.model.uses_torch)
-    return ModelPredictor(replace(spec, kind=reading.kind), runtime, reading)

@@ -14,10 +14,11 @@ from saliency_bench.core.errors import refuse, unknown_name
 from saliency_bench.core.files import digest
 from saliency_bench.core.outputs import ListedOutput, spare_inputs
 from saliency_bench.core.progress import notice
+from saliency_bench.core.vocabulary import MapFormat
 from saliency_bench.datasets.base import checked
 from saliency_bench.datasets.own_data import image_files
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.imaging.write import MapFormat, OverlayStyle, encode_map, overlay
+from saliency_bench.imaging.write import OverlayStyle, encode_map, overlay
 from saliency_bench.maps.prediction import to_log_density
 from saliency_bench.predictors.base import Predictor, count_events, executor_for
 from saliency_bench.predictors.model import ModelPredictor

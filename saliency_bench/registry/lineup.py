@@ -24,10 +24,14 @@ class Maps:
     path: Path
 
 
+Entry = ModelSpec | Maps | str
+"""A model, saved maps, or the name of a human row."""
+
+
 def resolve_lineup(
     models: object, settings: Mapping[str, Any], kind: str | None = None
-) -> dict[str, ModelSpec | Maps | str]:
-    """By distinct labels; a string is a human row. A setting's key is `[label.]parameter`."""
+) -> dict[str, Entry]:
+    """The entries by label, each made distinct. A setting's key is `[label.]parameter`."""
     if isinstance(models, Mapping):
         lineup = {str(label): _resolve(model) for label, model in models.items()}
     else:
@@ -57,7 +61,7 @@ def check_kind(specs: Sequence[ModelSpec], kind: str | None) -> None:
         )
 
 
-def _resolve(model: object) -> ModelSpec | Maps | str:
+def _resolve(model: object) -> Entry:
     if isinstance(model, Maps) or (isinstance(model, str) and model in HUMAN_ROWS):
         return model
     if isinstance(model, str | os.PathLike) and model not in plugins.entry_points("models"):
@@ -69,8 +73,8 @@ def _resolve(model: object) -> ModelSpec | Maps | str:
     return resolve_model(model)
 
 
-def _distinct_labels(found: Sequence[ModelSpec | Maps | str]) -> list[str]:
-    def label(entry: ModelSpec | Maps | str, depth: int) -> str:
+def _distinct_labels(found: Sequence[Entry]) -> list[str]:
+    def label(entry: Entry, depth: int) -> str:
         if isinstance(entry, ModelSpec) and entry.file and depth > 1:
             return f"{entry.file.parent.name}/{entry.file.stem}:{entry.label}"
         if not isinstance(entry, Maps):

@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeVar
 
@@ -12,7 +11,6 @@ from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets.base import Dataset
-from saliency_bench.datasets.choice import FixationChoice
 from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import naming
@@ -21,7 +19,7 @@ from saliency_bench.metrics.catalogue import ImageTruth
 from saliency_bench.metrics.kernel_density import CenterBiasBaseline
 from saliency_bench.metrics.pool import FixationPool
 from saliency_bench.metrics.protocol import Protocol
-from saliency_bench.registry.datasets import DatasetLike, load_with_ground_truth
+from saliency_bench.registry.datasets import DataRequest, open_dataset
 
 _Part = TypeVar("_Part")
 _LARGEST_SIGMA = 2000
@@ -151,15 +149,10 @@ class DatasetTruth:
 
 
 def load_truth(
-    dataset: DatasetLike,
-    data_dir: str | Path | None,
-    protocol: Protocol,
-    sigma: float | None,
-    choice: FixationChoice,
-    cache: Cache,
-    *,
-    needs_observers: bool = False,
+    request: DataRequest, protocol: Protocol, cache: Cache, *, needs_observers: bool = False
 ) -> DatasetTruth:
-    everything = needs_observers or bool(str(choice)) or not protocol.prefers_dataset_density
-    loaded = load_with_ground_truth(dataset, data_dir, sigma, all_fixations=everything)
-    return DatasetTruth(choice.apply(loaded), protocol, sigma, cache)
+    official = protocol.prefers_dataset_density and not needs_observers
+    dataset = open_dataset(request, "ground truth" if official else "all fixations")
+    if dataset.doubt:
+        raise BenchError(dataset.doubt)
+    return DatasetTruth(request.choice.apply(dataset), protocol, request.sigma, cache)

@@ -1,18 +1,17 @@
 """The benchmark's rules for a submission."""
 
 import math
-import os
 import posixpath
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from saliency_bench.core.arrays import as_plane, shape_of, size_text
 from saliency_bench.core.errors import BenchError, refuse
 from saliency_bench.core.progress import notice
+from saliency_bench.core.vocabulary import Kind
 from saliency_bench.datasets.base import Dataset
 from saliency_bench.execution.executor import Executor
-from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import (
     IMAGE_SUFFIXES,
@@ -21,13 +20,11 @@ from saliency_bench.imaging.read import (
     exif_orientation,
     naming,
 )
-from saliency_bench.maps.containers import MapFiles, open_maps
-from saliency_bench.maps.prediction import Kind, Reading, log_sum_exp, make_prediction
-from saliency_bench.registry.datasets import DatasetLike, load_dataset
+from saliency_bench.maps.containers import MapFiles
+from saliency_bench.maps.prediction import Reading, log_sum_exp, make_prediction
 
 # Its reader also names .mat, but crashes on every such file.
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".tiff", ".npy")
-_ARCHIVES = (".zip", ".tar", ".tar.gz")
 
 
 @dataclass(frozen=True)
@@ -42,25 +39,6 @@ class Validated:
             f"{self.maps} log densities. Declare the entry probabilistic when you send it: the "
             "benchmark does not detect that, and would score the logarithms as a map"
         )
-
-
-def validate(
-    archive: str | os.PathLike[str],
-    dataset: DatasetLike,
-    *,
-    kind: Kind | None = None,
-    jobs: int | None = None,
-    data_dir: str | Path | None = None,
-) -> Validated:
-    """Decode every map of an archive, and raise one error that lists all faults."""
-    if Path(archive).is_dir():
-        raise BenchError(f"{archive} is a folder; bench export makes an archive of one.")
-    if not str(archive).lower().endswith(_ARCHIVES):
-        raise BenchError(f"{archive} must be a {', '.join(_ARCHIVES)} archive.")
-    with Runtime.detect("cpu", jobs=jobs, cache=False) as runtime:
-        files = open_maps(Path(archive).expanduser(), runtime.scratch_folder)
-        loaded = load_dataset(dataset, data_dir, check_frame=False)
-        return check_archive(files, loaded, Reading(kind).kind, runtime.jobs)
 
 
 def check_archive(files: MapFiles, dataset: Dataset, kind: Kind | None, jobs: int) -> Validated:

@@ -2,17 +2,18 @@
 
 import operator
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import torch
 
+from saliency_bench.api.arguments import data_request
+from saliency_bench.api.options.declaration import with_options
+from saliency_bench.api.options.groups import GroundTruthOptions
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.fixations import Fixations
-from saliency_bench.datasets.choice import FixationChoice, Span
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize, resize_rgb
 from saliency_bench.metrics.protocol import get_protocol
@@ -21,16 +22,17 @@ from saliency_bench.scoring.ground_truth import load_truth
 
 
 class FixationDataset(torch.utils.data.Dataset[dict[str, Any]]):
-    """Items have `id`, `image` (3 x H x W, from 0 to 1), `density` (sum 1) and `points` (counts).
+    """A dataset's images and ground truth as tensors, for a `DataLoader`.
 
-    `size` is (height, width); by default each image keeps its own. `flip` mirrors half of the
-    items, by torch's random numbers. A dataset of densities alone gives no `points`.
+    An item has `id`, `image` (3 x H x W, from 0 to 1), `density` (H x W, with sum 1) and `points`
+    (H x W counts of fixations). A dataset that has only densities gives no `points`.
 
     >>> item = FixationDataset("demo", "train", size=(30, 40))[0]
     >>> tuple(item["image"].shape), int(item["points"].sum())
     ((3, 30, 40), 84)
     """
 
+    @with_options
     def __init__(
         self,
         dataset: DatasetLike,
@@ -38,21 +40,33 @@ class FixationDataset(torch.utils.data.Dataset[dict[str, Any]]):
         size: Sequence[int] | None = None,
         *,
         flip: bool = False,
-        protocol: str = "mit",
-        sigma: float | None = None,
-        fixations: Span = None,
-        time: Span = None,
-        group: str | None = None,
-        weight: str | None = None,
-        data_dir: str | Path | None = None,
+        **options: Unpack[GroundTruthOptions],
     ) -> None:
+        """Open the dataset. Images are read as they are asked for.
+
+        Parameters
+        ----------
+        dataset : str, path or Dataset
+            A registered name, a folder of your own data, or either as `NAME:SPLIT`.
+        split : str, optional
+            Use only this part of the dataset.
+        size : (int, int), optional
+            The height and width of every item. By default each image keeps its own size.
+        flip : bool, default False
+            Mirror half of the items, chosen by torch's random generator.
+
+        Raises
+        ------
+        BenchError
+            If the dataset is faulty, or its densities need a sigma and it has none.
+        """
         self._size, self._flip = None if size is None else _checked(size), flip
-        choice = FixationChoice.parse(fixations, time, group, weight)
-        truth = load_truth(dataset, data_dir, get_protocol(protocol), sigma, choice, Cache())
+        request = data_request(dataset, {**options, "split": split})
+        truth = load_truth(request, get_protocol(options["protocol"]), Cache())
         if truth.computes_density:
             truth.require_sigma("FixationDataset")
         self._truth = truth
-        self._stimuli = [s for s in truth.dataset.select(split) if truth.has_truth(s)]
+        self._stimuli = [s for s in request.images_of(truth.dataset) if truth.has_truth(s)]
 
     def __len__(self) -> int:
         return len(self._stimuli)

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from saliency_bench.core.errors import BenchError, unknown_name
-from saliency_bench.maps.prediction import LOG_DENSITY_TOLERANCE, Kind
+from saliency_bench.core.vocabulary import Kind
+from saliency_bench.maps.prediction import LOG_DENSITY_TOLERANCE
 from saliency_bench.metrics.protocol import Protocol, get_protocol
 
 
