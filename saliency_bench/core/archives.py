@@ -1,9 +1,11 @@
 """Opening archives that other people made."""
 
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from saliency_bench.core.errors import BenchError
+from saliency_bench.core.errors import BenchError, is_disk_full
 from saliency_bench.core.files import is_junk
 
 MAX_UNPACKED_BYTES = 50 * 10**9
@@ -11,18 +13,30 @@ MAX_MEMBER_BYTES = 10**9
 """Enough for a map of 100 megapixels in double precision."""
 
 
-def open_zip(path: Path) -> zipfile.ZipFile:
+@contextmanager
+def reading_archive(path: Path, kind: str) -> Iterator[None]:
+    """Report whatever a decompressor raises as damage to the archive."""
     try:
-        # macOS and Linux write UTF-8 names without saying so.
-        return zipfile.ZipFile(path, metadata_encoding="utf-8")
-    except UnicodeDecodeError:
-        return zipfile.ZipFile(path)
-    except zipfile.BadZipFile:
-        raise BenchError(f"{path} is truncated or not a zip archive.") from None
+        yield
+    except Exception as error:
+        if isinstance(error, BenchError) or is_disk_full(error) or getattr(error, "filename", None):
+            raise
+        raise BenchError(
+            f"{path} is damaged, truncated or not a {kind} archive ({error})."
+        ) from None
+
+
+def open_zip(path: Path) -> zipfile.ZipFile:
+    with reading_archive(path, "zip"):
+        try:
+            # macOS and Linux write UTF-8 names without saying so.
+            return zipfile.ZipFile(path, metadata_encoding="utf-8")
+        except UnicodeDecodeError:
+            return zipfile.ZipFile(path)
 
 
 def safe_members(archive: zipfile.ZipFile) -> list[tuple[PurePosixPath, zipfile.ZipInfo]]:
-    """The files of an archive, less the junk, once it is known to be safe to unpack."""
+    """The user's files in an archive. An archive that is unsafe to unpack is refused."""
     members, total = [], 0
     for info in archive.infolist():
         total += info.file_size

@@ -1,11 +1,10 @@
 """Turns whatever goes wrong in somebody else's code into an error that names it."""
 
-import errno
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from saliency_bench.core.errors import BenchError
+from saliency_bench.core.errors import BenchError, is_disk_full
 from saliency_bench.core.imports import in_library
 
 
@@ -20,7 +19,7 @@ def blamed(lead: str = "") -> Iterator[None]:
     except BenchError as error:
         raise CodeFailure(f"{lead}{error}") from error
     except (Exception, SystemExit) as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if is_disk_full(error):
             raise
         frames = traceback.extract_tb(error.__traceback__)
         theirs = [f for f in frames if not in_library(f.filename) and f.filename[0] != "<"]

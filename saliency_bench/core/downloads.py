@@ -2,13 +2,11 @@
 
 import shutil
 import time
-import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from saliency_bench.core import settings
-from saliency_bench.core.archives import open_zip, safe_members
+from saliency_bench.core.archives import open_zip, reading_archive, safe_members
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import file_digest
 from saliency_bench.core.progress import notice, progress
@@ -109,12 +107,9 @@ def _transfer(url: str, part: Path) -> str | None:
 
 
 def unpack(path: Path, folder: Path) -> None:
-    with open_zip(path) as archive:
+    with open_zip(path) as archive, reading_archive(path, "zip"):
         members = safe_members(archive)
         for name, info in progress(members, f"Unpacking {path.name}", len(members)):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with archive.open(info) as source, (folder / name).open("wb") as target:
-                    shutil.copyfileobj(source, target)
-            except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-                raise BenchError(f"{path}: '{name}' cannot be unpacked ({error}).") from None
+            with archive.open(info) as source, (folder / name).open("wb") as target:
+                shutil.copyfileobj(source, target)

@@ -1,6 +1,7 @@
-"""The error that users see, and ways to word it."""
+"""The error that users see, and helpers that write its message."""
 
 import difflib
+import errno
 from collections.abc import Iterable, Sequence
 
 _LISTED_PROBLEMS = 40
@@ -25,6 +26,11 @@ def refuse(subject: str, problems: Sequence[str]) -> None:
     if len(problems) > _LISTED_PROBLEMS:
         lines.append(f"  ... and {len(problems) - _LISTED_PROBLEMS} more")
     raise BenchError("\n".join([f"{subject}:", *lines]))
+
+
+def is_disk_full(error: BaseException) -> bool:
+    codes = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+    return isinstance(error, OSError) and error.errno in codes
 
 
 def abridged(names: Iterable[str], shown: int = 8) -> str:

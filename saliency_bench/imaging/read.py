@@ -12,7 +12,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from saliency_bench.core.archives import safe_members
 from saliency_bench.core.arrays import Array, Shape, as_plane, check_size, shape_of, to_numpy
-from saliency_bench.core.errors import BenchError
+from saliency_bench.core.errors import BenchError, is_disk_full
 
 JPEG_SUFFIXES = frozenset({".jpg", ".jpeg"})
 TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
@@ -37,6 +37,8 @@ def naming(file: object) -> Iterator[None]:
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise BenchError(f"{file}: {error.strerror}") from None
     except Exception as error:
+        if is_disk_full(error):
+            raise
         raise BenchError(f"{file}: it is truncated or damaged ({error})") from None
 
 
@@ -163,6 +165,8 @@ def decode_layers(content: bytes, suffix: str) -> Array:
     # The commonest kind, on which libpng is faster. It would print warnings about colour profiles.
     if image.format == "PNG" and image.mode in ("L", "I;16") and "icc_profile" not in image.info:
         return _decode_with_opencv(content)
+    if image.format == "PNG":
+        _open(io.BytesIO(content)).verify()  # Pillow's decoder skips the checksums of the pixels.
     # Pillow cuts 16-bit colour to 8 bits. Byte 24 of a PNG is its depth.
     sixteen_bit_png = image.format == "PNG" and content[24] == 16
     if (

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from saliency_bench.core.archives import open_zip, safe_members, safe_name
+from saliency_bench.core.archives import open_zip, reading_archive, safe_members, safe_name
 from saliency_bench.core.arrays import check_size
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import files_under, is_junk
@@ -111,18 +111,20 @@ class _TarFiles(MapFiles):
     def _list(self) -> list[str]:
         names: list[str] = []
         total = 0
-        try:
-            with tarfile.open(self.path) as archive:
-                for member in archive:
-                    self.members.append(member.name)
-                    total += member.size
-                    name = safe_name(self.given, member.name, member.size, total)
-                    if (member.isfile() or member.islnk()) and not is_junk(name):
-                        with self._file(len(names)).open("wb") as copy:
-                            shutil.copyfileobj(archive.extractfile(member), copy)  # type: ignore[arg-type]
-                        names.append(str(name))
-        except (tarfile.TarError, EOFError, KeyError):
-            raise BenchError(f"{self.given} is truncated or not a tar archive.") from None
+        with reading_archive(self.given, "tar"), tarfile.open(self.path) as archive:
+            for member in archive:
+                self.members.append(member.name)
+                total += member.size
+                name = safe_name(self.given, member.name, member.size, total)
+                if (member.isfile() or member.islnk()) and not is_junk(name):
+                    with self._file(len(names)).open("wb") as copy:
+                        shutil.copyfileobj(archive.extractfile(member), copy)  # type: ignore[arg-type]
+                    names.append(str(name))
+            # tarfile stops in silence at a damaged header, and before the checksum that ends a
+            # compressed stream. Only zeros may follow the last member.
+            while rest := archive.fileobj.read(1 << 20):
+                if any(rest):
+                    raise tarfile.ReadError("a member's header cannot be read")
         return names
 
     def _file(self, index: int) -> Path:
