@@ -69,19 +69,28 @@ def _is_owner() -> bool:
 
 
 def _in_full_precision(function: Callable[..., _Value], *arguments: object) -> _Value:
-    """On CUDA, torch would otherwise round float32 to TF32's ten bits in convolutions."""
+    """Turn off TF32, with which CUDA rounds float32 to ten bits in convolutions.
+
+    torch has two sets of flags for this, and raises an error when code reads the older set while
+    the two disagree. So both are set, and both are restored.
+    """
     import torch
 
     backends: Any = torch.backends
-    switches = backends.cudnn.conv, backends.cuda.matmul
-    before = [switch.fp32_precision for switch in switches]
+    cudnn = backends.cudnn
+    flags = cudnn, cudnn.conv, cudnn.rnn, backends.cuda.matmul, backends.mkldnn.matmul
+    before = [flag.fp32_precision for flag in flags]
+    _, convolutions, _, on_cuda, on_cpu = before
     try:
-        for switch in switches:
-            switch.fp32_precision = "ieee"
+        torch.set_float32_matmul_precision("highest")
+        cudnn.allow_tf32, cudnn.fp32_precision = False, "ieee"
         return function(*arguments)
     finally:
-        for switch, setting in zip(switches, before, strict=True):
-            switch.fp32_precision = setting
+        cudnn.allow_tf32 = convolutions == "tf32"
+        reduced = "medium" if on_cpu == "bf16" else "high"
+        torch.set_float32_matmul_precision(reduced if on_cuda == "tf32" else "highest")
+        for flag, setting in zip(flags, before, strict=True):
+            flag.fp32_precision = setting
 
 
 def _run(recipe: _Recipe, values: Array) -> list[Array]:
