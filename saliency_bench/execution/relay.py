@@ -1,6 +1,9 @@
 """Lets worker processes call back into the process that started them, which owns the GPU."""
 
+import os
 import secrets
+import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +15,9 @@ from typing import Any, TypeVar
 _Value = TypeVar("_Value")
 Address = tuple[Any, bytes]
 """A local socket or pipe, and the key that it asks for."""
+
+_LONGEST_TEMPORARY_FOLDER = 64
+"""In bytes. Python adds up to 32, and a socket's path may have 103 on macOS and 107 on Linux."""
 
 _parent: Address | None = None
 
@@ -50,7 +56,7 @@ def answering_workers() -> Iterator[Address]:
             with suppress(OSError, EOFError, AuthenticationError):
                 threading.Thread(target=_answer, args=(listener.accept(),), daemon=True).start()
 
-    with Listener(backlog=128, authkey=key) as listener:
+    with Listener(_short_address(), backlog=128, authkey=key) as listener:
         accepting = threading.Thread(target=accept, daemon=True)
         accepting.start()
         try:
@@ -59,6 +65,15 @@ def answering_workers() -> Iterator[Address]:
             over.set()
             Client(listener.address).close()  # Nothing else ends a wait for a connection.
             accepting.join()
+
+
+def _short_address() -> str | None:
+    """None, for the default in the temporary folder, unless that path is too long for a socket."""
+    if os.name != "posix" or len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_FOLDER:
+        return None
+    # On Linux, a name that starts with a zero byte needs no file.
+    prefix = "\0" if sys.platform == "linux" else "/tmp/"
+    return f"{prefix}saliency-bench-{secrets.token_hex(8)}"
 
 
 def _answer(connection: Connection) -> None:
