@@ -11,6 +11,7 @@ from typer.core import TyperCommand
 
 from saliency_bench.api.options.declaration import Option, signature_with
 from saliency_bench.core.errors import BenchError
+from saliency_bench.core.files import parse_shallow
 
 _MODEL_HELP = "A name, a .toml parameter file, a fitted folder, file.onnx or file.py:Name."
 _DATASET_HELP = "A name or a folder of your own data, or one part of it as NAME:SPLIT."
@@ -80,6 +81,6 @@ def _parse_setting(setting: str) -> tuple[str, Any]:
         raise BenchError(f"--set takes KEY=VALUE, not '{setting}'.")
     value = text.lower() if text in ("True", "False") else text
     try:
-        return key, tomllib.loads(f"value = {value}")["value"]
+        return key, parse_shallow(tomllib.loads, f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
         return key, text

@@ -124,13 +124,14 @@ def _receive(answer: Any, part: Path, version_file: Path, bar: Any) -> bool:
     if changed or not 0 <= start <= part.stat().st_size:
         part.write_bytes(b"")
         return False
-    bar.n, bar.total = start, int(length or known[1] or 0) or None
+    total = int(length or known[1] or 0) or None
+    bar.n, bar.total = start, total
     with part.open("ab") as file:
         file.truncate(start)
         # Whatever has arrived, since a full block may never come.
         while block := answer.raw.read1(1 << 18, decode_content=True):
             bar.update(file.write(block))
-    return bool(answer.status_code != 206 or part.stat().st_size == bar.total)
+    return bool(answer.status_code != 206 or part.stat().st_size == total)
 
 
 def _read_version(path: Path) -> tuple[str, str]:

@@ -7,13 +7,15 @@ import re
 import time
 import tomllib
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from saliency_bench.core.errors import BenchError
 
+MAX_NESTING = 50
 _JUNK = {"__macosx", "thumbs.db", "desktop.ini"}
 
 
@@ -70,21 +72,33 @@ def files_under(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: natural_order(path.as_posix()))
 
 
+def parse_shallow(parse: Callable[[Any], Any], text: str | bytes) -> Any:
+    """Parse JSON or TOML, and refuse nesting that would exhaust the stack here or later."""
+    with suppress(RecursionError):
+        level: list[Any] = [[value := parse(text)]]
+        for _ in range(MAX_NESTING + 1):
+            children = (one.values() if isinstance(one, dict) else one for one in level)
+            level = [one for one in chain.from_iterable(children) if isinstance(one, dict | list)]
+        if not level:
+            return value
+    raise BenchError(f"it is nested more than the limit of {MAX_NESTING} levels deep")
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        return dict(parse_shallow(tomllib.loads, path.read_text(encoding="utf-8-sig")))
+    except ValueError as error:
         raise BenchError(f"{path} is not valid UTF-8 TOML: {error}") from None
 
 
 def read_versioned_json(path: Path, newest: int) -> dict[str, Any]:
     """Read one of our stored formats, refusing those that a later release wrote."""
     try:
-        record: dict[str, Any] = json.loads(path.read_bytes())
+        record: dict[str, Any] = parse_shallow(json.loads, path.read_bytes())
         version = int(record["format_version"])
     except FileNotFoundError:
         raise BenchError(f"{path} is missing.") from None
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError) as error:
         raise BenchError(f"{path} is damaged or was not written by bench: {error!r}") from None
     if version > newest:
         raise BenchError(

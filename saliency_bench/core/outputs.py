@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from saliency_bench.core.errors import BenchError, refuse
-from saliency_bench.core.files import file_digest
+from saliency_bench.core.files import file_digest, parse_shallow
 
 _LOCK_SECONDS = 60
 
@@ -115,7 +115,7 @@ class ListedOutput:
 
     def _ours(self) -> tuple[str, dict[str, str]]:
         try:
-            listing = json.loads((self._folder / self._list).read_bytes())
+            listing = parse_shallow(json.loads, (self._folder / self._list).read_bytes())
             maker, files = listing["maker"], dict(listing["files"])
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return "", {}

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from saliency_bench.core.errors import BenchError
+from saliency_bench.core.files import parse_shallow
 from saliency_bench.datasets.own_data.headings import OPTIONAL_ROLES, Header, heading
 
 MAX_TABLE_BYTES = 2 * 10**9
@@ -55,7 +56,9 @@ def read_sheet(path: Path, recognise: Recogniser) -> Sheet | None:
         with path.open(encoding=_encoding(path, start)) as text:
             if path.suffix.lower() == ".json":
                 return _collect(
-                    path, _scanpath_rows(json.loads(text.read().lstrip("\ufeff"))), recognise
+                    path,
+                    _scanpath_rows(parse_shallow(json.loads, text.read().lstrip("\ufeff"))),
+                    recognise,
                 )
             return _from_text(path, text, recognise)
     except (BenchError, UnicodeError, json.JSONDecodeError) as error:
