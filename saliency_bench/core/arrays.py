@@ -1,6 +1,7 @@
 """Array types, and the checks that every map passes on its way in."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,9 +33,14 @@ def size_text(shape: Shape) -> str:
     return f"{shape[1]}x{shape[0]}"
 
 
-def check_size(shape: tuple[int, ...]) -> None:
-    if math.prod(sorted(shape)[-2:]) > MAX_PIXELS:
-        raise BenchError(f"it is larger than the limit of {MAX_PIXELS // 10**6} megapixels")
+def check_size(shape: Sequence[int]) -> None:
+    """Refuse more than `MAX_PIXELS`. Every axis counts, except one of up to four channels."""
+    sides = sorted(int(side) for side in shape if side != 1)
+    if math.prod(sides[1:] if len(sides) > 2 and sides[0] <= 4 else sides) > MAX_PIXELS:
+        raise BenchError(
+            f"it is {' x '.join(map(str, shape))}, larger than the limit of "
+            f"{MAX_PIXELS // 10**6} megapixels"
+        )
 
 
 def as_plane(values: object) -> Array:

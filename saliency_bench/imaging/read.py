@@ -3,14 +3,14 @@
 import io
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Literal
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from saliency_bench.core.archives import safe_members
+from saliency_bench.core.archives import MAX_MEMBER_BYTES, safe_members
 from saliency_bench.core.arrays import Array, Shape, as_plane, check_size, shape_of, to_numpy
 from saliency_bench.core.errors import BenchError, is_disk_full
 
@@ -18,6 +18,7 @@ JPEG_SUFFIXES = frozenset({".jpg", ".jpeg"})
 TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
 IMAGE_SUFFIXES = JPEG_SUFFIXES | TIFF_SUFFIXES | {".png", ".bmp", ".gif", ".webp", ".pgm", ".ppm"}
 MAP_SUFFIXES = IMAGE_SUFFIXES | {".npy", ".npz", ".mat"}
+_SEVERAL_IMAGES = "it holds several images, not one map"
 
 ExifRule = Literal["apply", "ignore"] | None
 """What to do with an EXIF rotation; None where nobody has said."""
@@ -108,7 +109,13 @@ def _to_bytes(pixels: Array) -> Array:
 
 def read_map(path: Path, exif: ExifRule = None) -> Array:
     with naming(path):
-        return decode_map(path.read_bytes(), path.suffix, exif)
+        return decode_map(read_map_file(path), path.suffix, exif)
+
+
+def read_map_file(path: Path) -> bytes:
+    if path.stat().st_size > MAX_MEMBER_BYTES:
+        raise BenchError(f"it is larger than the limit of {MAX_MEMBER_BYTES // 10**9} GB for a map")
+    return path.read_bytes()
 
 
 def map_shape(file: IO[bytes], suffix: str) -> Shape | None:
@@ -149,19 +156,22 @@ def decode_layers(content: bytes, suffix: str) -> Array:
         return np.asarray(np.load(io.BytesIO(content), allow_pickle=False))
     if suffix == ".npz":
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            members = safe_members(archive)
-            arrays = {n.stem: decode_layers(archive.read(info), ".npy") for n, info in members}
-        return _only_matrix(arrays)
+            members = {name.stem: info for name, info in safe_members(archive)}
+            shapes = {name: _npy_shape(archive.open(info)) for name, info in members.items()}
+            return decode_layers(archive.read(members[_only_matrix(shapes)]), ".npy")
     if suffix == ".mat":
-        return _only_matrix(read_mat(content))
+        variables = read_mat(content)
+        matrix = variables[_only_matrix({name: np.shape(v) for name, v in variables.items()})]
+        check_size(np.shape(matrix))
+        return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
     try:
         image = _open(io.BytesIO(content))
     except UnidentifiedImageError:
         if suffix not in TIFF_SUFFIXES:
             raise
-        return _decode_with_opencv(content)  # Pillow has no double precision.
-    if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
-        raise BenchError("it holds several images, not one map")
+        return _decode_unusual_tiff(content)
+    if getattr(image, "is_animated", False) and image.format != "MPO":
+        raise BenchError(_SEVERAL_IMAGES)
     # The commonest kind, on which libpng is faster. It would print warnings about colour profiles.
     if image.format == "PNG" and image.mode in ("L", "I;16") and "icc_profile" not in image.info:
         return _decode_with_opencv(content)
@@ -187,26 +197,30 @@ def read_mat(content: bytes) -> dict[str, Any]:
     if content.startswith(b"MATLAB 7.3"):
         import tempfile
 
+        import h5py
         from pymatreader import read_mat as read_hdf5_mat
 
+        with h5py.File(io.BytesIO(content)) as file:
+            for variable in file.values():
+                check_size(getattr(variable, "shape", ()))
         with tempfile.TemporaryDirectory() as folder:  # The library reads only named files.
             Path(folder, "copy.mat").write_bytes(content)
             variables = read_hdf5_mat(Path(folder, "copy.mat"))
     else:
-        from scipy.io import loadmat
+        from scipy.io import loadmat, whosmat
 
+        with suppress(TypeError):  # whosmat fails on MATLAB's objects, such as a string.
+            for _, shape, _ in whosmat(io.BytesIO(content)):
+                check_size(shape)
         variables = loadmat(io.BytesIO(content), simplify_cells=True)
     return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 
-def _only_matrix(variables: dict[str, Any]) -> Array:
-    matrices = {name: value for name, value in variables.items() if np.ndim(value) >= 2}
-    if len(matrices) != 1:
-        names = ", ".join(matrices) or "none"
-        raise BenchError(f"it must hold exactly one matrix (found: {names})")
-    (matrix,) = matrices.values()
-    check_size(np.shape(matrix))
-    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
+def _only_matrix(shapes: dict[str, tuple[int, ...]]) -> str:
+    names = [name for name, shape in shapes.items() if len(shape) >= 2]
+    if len(names) != 1:
+        raise BenchError(f"it must hold exactly one matrix (found: {', '.join(names) or 'none'})")
+    return names[0]
 
 
 def _open(source: Path | IO[bytes]) -> Image.Image:
@@ -231,6 +245,17 @@ def _npy_shape(file: IO[bytes]) -> tuple[int, ...]:
         raise BenchError("it holds pickled objects; save a numeric array with np.save")
     check_size(sides)
     return tuple(sides)
+
+
+def _decode_unusual_tiff(content: bytes) -> Array:
+    """A TIFF that Pillow cannot read, such as one in double precision."""
+    from tifffile import TiffFile
+
+    with TiffFile(io.BytesIO(content)) as tiff:
+        check_size(tiff.pages[0].shape)
+        if tiff.pages.is_multipage:  # OpenCV would read the first page alone.
+            raise BenchError(_SEVERAL_IMAGES)
+    return _decode_with_opencv(content)
 
 
 def _decode_with_opencv(content: bytes) -> Array:

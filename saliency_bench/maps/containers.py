@@ -15,7 +15,7 @@ from saliency_bench.core.archives import open_zip, reading_archive, safe_members
 from saliency_bench.core.arrays import check_size
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import files_under, is_junk
-from saliency_bench.imaging.read import naming
+from saliency_bench.imaging.read import naming, read_map_file
 
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
@@ -39,8 +39,7 @@ class MapFiles:
         return PurePosixPath(self.names[index]).suffix.lower()
 
     def read(self, index: int) -> bytes:
-        with self.open(index) as file:
-            return file.read()
+        return read_map_file(self._file(index))
 
     def open(self, index: int) -> IO[bytes]:
         return self._file(index).open("rb")
@@ -62,6 +61,10 @@ class _OneFile(MapFiles):
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         return type(self), (self.path,)
+
+    def read(self, index: int) -> bytes:
+        with self.open(index) as file:
+            return file.read()
 
     def _file(self, index: int) -> Path:
         return self.path
@@ -94,6 +97,8 @@ class _Hdf5Files(_OneFile):
     def open(self, index: int) -> IO[bytes]:
         values, content = self._archive[self.names[index].removesuffix(".npy")], io.BytesIO()
         check_size(values.shape)
+        if values.dtype.kind not in "buif":
+            raise BenchError(f"it holds {values.dtype.name} values, not real numbers")
         np.save(content, values[()], allow_pickle=False)
         content.seek(0)
         return content
