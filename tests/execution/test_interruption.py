@@ -27,7 +27,8 @@ SIGNALS = pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 IN_PROCESSES = [
     sys.executable,
     "-c",
-    "from saliency_bench import cli, execution; execution.PIXELS_WORTH_PROCESSES = 0; cli.main()",
+    "from saliency_bench import cli; from saliency_bench.execution import executor; "
+    "executor.PIXELS_WORTH_PROCESSES = 0; cli.main()",
 ]
 
 
@@ -93,7 +94,7 @@ def test_an_interrupted_fetch_resumes(server, name):
     server.before_closing = lambda: release.wait(30)
     Path("fetch.py").write_text(
         "from dataclasses import replace\nfrom saliency_bench import cli\n"
-        "from saliency_bench.datasets import mit\n"
+        "from saliency_bench.datasets.builtin import mit\n"
         f"mit.MIT300 = replace(mit.MIT300, archives=(mit.Download('{server.url}/a', 'a.zip'),))\n"
         "cli.main()"
     )
