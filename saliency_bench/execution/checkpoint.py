@@ -11,6 +11,7 @@ import safetensors.numpy
 
 from saliency_bench.core import release, settings
 from saliency_bench.core.arrays import Array
+from saliency_bench.core.blame import CodeFailure
 from saliency_bench.core.files import digest, write_atomically
 from saliency_bench.core.progress import notice
 
@@ -40,7 +41,11 @@ class Checkpoint:
 
 @contextmanager
 def until_finished(key: str) -> Iterator[Path | None]:
-    """A folder that only an interruption leaves behind; None while a twin of this fit holds it."""
+    """A folder for a fit's progress, or None if an identical fit is running and has the folder.
+
+    It is deleted when the block succeeds, or when the model's own code fails. After anything else,
+    such as Ctrl-C or a full disk, it stays, so that the fit can be resumed.
+    """
     from filelock import FileLock, Timeout
 
     name = digest(key, release.IMPORTED_SOURCE, release.library_versions())[:32]
@@ -53,15 +58,19 @@ def until_finished(key: str) -> Iterator[Path | None]:
         return
     if any(folder.glob("[!.]*")):
         notice("Resuming an interrupted fit.")
-    interrupted = False
     try:
         with lock:
             yield folder
     except BaseException as error:
         # By name, since torch's OutOfMemoryError is no MemoryError.
         out_of_memory = type(error.__cause__).__name__.endswith("MemoryError")
-        interrupted = out_of_memory or isinstance(error, KeyboardInterrupt)
-        raise
-    finally:
-        if not interrupted:
+        model_failed = isinstance(error, CodeFailure) and not out_of_memory
+        if model_failed or not any(folder.glob("[!.]*")):
             shutil.rmtree(folder, ignore_errors=True)
+        else:
+            notice(
+                f"The fit's progress is kept in {folder}, unless you run bench cache clear. The "
+                "same command resumes it; for your own model, add --reuse."
+            )
+        raise
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,7 +1,7 @@
 """Running a model's fit, and storing what it learned."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,10 +26,11 @@ def check_fit_folder(folder: Path, spec: ModelSpec) -> None:
 
 
 def write_fit(folder: Path, spec: ModelSpec, sets: Sequence[TrainingSet], runtime: Runtime) -> None:
-    record, weights = _learn(spec, sets, runtime, _key(spec, sets, runtime))
-    if spec.file:
-        record["model_from_here"] = spec.reference_from(folder)
-    FittedFolder.write(folder, record, weights)
+    with _keeping_progress(runtime, _key(spec, sets, runtime)) as fitting:
+        record, weights = _learn(spec, sets, fitting)
+        if spec.file:
+            record["model_from_here"] = spec.reference_from(folder)
+        FittedFolder.write(folder, record, weights)
 
 
 def fitted_on(spec: ModelSpec, images: TrainingSet, runtime: Runtime) -> ModelSpec:
@@ -37,9 +38,10 @@ def fitted_on(spec: ModelSpec, images: TrainingSet, runtime: Runtime) -> ModelSp
     cache, key = runtime.cache, _key(spec, [images], runtime)
     record, weights = cache.get(key and (key, "record")), cache.get(key and (key, "weights"))
     if record is None or weights is None:
-        record, weights = _learn(spec, [images], runtime, key)
-        cache.put(key and (key, "weights"), weights)
-        cache.put(key and (key, "record"), record)
+        with _keeping_progress(runtime, key) as fitting:
+            record, weights = _learn(spec, [images], fitting)
+            cache.put(key and (key, "weights"), weights)
+            cache.put(key and (key, "record"), record)
     FittedFolder.write(folder := runtime.scratch_folder(), record, weights)
     return spec.changed(weights=folder)
 
@@ -55,8 +57,15 @@ def _key(spec: ModelSpec, sets: Sequence[TrainingSet], runtime: Runtime) -> str 
     )
 
 
+@contextmanager
+def _keeping_progress(runtime: Runtime, key: str | None) -> Iterator[Runtime]:
+    """The runtime for one fit. Store the weights in the block, whose end deletes the progress."""
+    with until_finished(key) if key and runtime.cache.root else nullcontext() as folder:
+        yield replace(runtime, fit_folder=folder or runtime.scratch_folder(), fit_steps=set())
+
+
 def _learn(
-    spec: ModelSpec, sets: Sequence[TrainingSet], runtime: Runtime, key: str | None
+    spec: ModelSpec, sets: Sequence[TrainingSet], runtime: Runtime
 ) -> tuple[dict[str, Any], bytes]:
     """The record and the weight file."""
     model, runtime = _trainable(spec), spec.model.settled(runtime)
@@ -64,13 +73,8 @@ def _learn(
     if start := model.starting_point():
         training = training.after(start.fitted().training)
     try:
-        with (
-            until_finished(key) if key and runtime.cache.root else nullcontext() as folder,
-            spec.running(f"Fitting {spec.label} failed: "),
-        ):
-            kept = folder or runtime.scratch_folder()
-            fitting = replace(runtime, fit_folder=kept, fit_steps=set())
-            weights = packed(model.fit(examples, fitting))
+        with spec.running(f"Fitting {spec.label} failed: "):
+            weights = packed(model.fit(examples, runtime))
     except KeyboardInterrupt:
         notice(f"Interrupted: Fitting {spec.label}")
         raise

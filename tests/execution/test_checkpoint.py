@@ -1,5 +1,7 @@
 """An interrupted fit goes on from its saved progress."""
 
+import errno
+import os
 import shutil
 from pathlib import Path
 
@@ -121,6 +123,36 @@ def test_progress_outlasts_a_lack_of_memory_but_not_a_fault(study, monkeypatch, 
     with pytest.raises(sb.BenchError, match=error.__name__):
         sb.fit("center-bias", "study", "fit")
     assert bool(unfinished()) == kept
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EFBIG])
+@pytest.mark.parametrize(
+    ("command", "full_at"),
+    [
+        ("fit --out fit", lambda path, seen: "scratch-" in str(path) and seen == 3),
+        ("fit --out fit", lambda path, seen: path.suffix == ".npz"),
+        ("fit --out fit", lambda path, seen: path.name == "model.json"),
+        ("run --folds 2", lambda path, seen: "entries" in path.parts and seen == 3),
+    ],
+    ids=["progress", "weights", "record", "a fold's weights"],
+)
+def test_progress_outlasts_a_full_disk(bench, study, monkeypatch, command, full_at, code):
+    plugin = write_plugin(f"{SLOW_LEARNER}\n    def predict(self, image): return image[..., 0]")
+    words = *command.split(), "-m", f"{plugin}:Slow", "-d", "study", "--jobs", 1
+    (log := Path("seen")).touch()
+    write = Path.write_bytes
+
+    def until_full(path, content):
+        if full_at(path, len(log.read_text().split())):
+            raise OSError(code, os.strerror(code))
+        return write(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", until_full)
+        assert "progress is kept" in bench(*words, code=2).err
+    assert "Resuming" in bench(*words, "--reuse").err
+    assert len(log.read_text().split()) <= 6 + 1  # Only the image whose result was not saved.
+    assert not unfinished()
 
 
 def test_a_twin_of_a_running_fit_leaves_its_progress_alone():
