@@ -84,46 +84,55 @@ def move_in(draft: Path, folder: Path, names: Iterable[str], outdated: Iterable[
 
 
 class ListedOutput:
-    """A command's files in a folder, known again by a hidden list of their checksums."""
+    """A command's files in a folder, which are recognised by a hidden list of their checksums."""
 
     def __init__(self, folder: Path, command: str) -> None:
-        self._folder, self._list = folder, f".saliency-bench-{command}.json"
+        self.folder, self._list = folder, f".saliency-bench-{command}.json"
 
     def check(self, names: Iterable[str]) -> None:
-        check_writable(self._folder)
-        spare_users_files(self._folder, names, self._ours()[1])
+        check_writable(self.folder)
+        spare_users_files(self.folder, names, self._unchanged())
+
+    def listed(self) -> tuple[str, dict[str, str]]:
+        """The maker of the earlier output, and the checksum of each of its files that is left."""
+        try:
+            listing = parse_shallow(json.loads, (self.folder / self._list).read_bytes())
+            maker, files = listing["maker"], dict(listing["files"])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return "", {}
+        home = self.folder.resolve()
+        return maker, {
+            name: known
+            for name, known in files.items()
+            if (path := (home / name).resolve()).is_relative_to(home) and path.is_file()
+        }
 
     @contextmanager
     def writing(
-        self, maker: str = "", stays: Callable[[str, str], bool] = lambda maker, name: False
+        self, maker: str = "", check_addition: Callable[[dict[str, str]], None] | None = None
     ) -> Iterator[Path]:
-        """Yield a folder to fill. `stays` is asked of each earlier file, with who made it."""
-        with draft_of(self._folder) as draft:
+        """Yield a folder to fill, whose files then replace all of the earlier output.
+
+        With `check_addition`, they are added to it instead. That function gets their checksums
+        while no other command can write here, and may refuse them.
+        """
+        with draft_of(self.folder) as draft:
             yield draft
             new = {
                 p.relative_to(draft).as_posix(): file_digest(p)
                 for p in draft.rglob("*.*")
                 if p.is_file()
             }
-            with sole_writer(self._folder):
-                earlier_maker, ours = self._ours()
-                spare_users_files(self._folder, new, ours)
-                kept = {name: known for name, known in ours.items() if stays(earlier_maker, name)}
+            with sole_writer(self.folder):
+                spare_users_files(self.folder, new, ours := self._unchanged())
+                kept: dict[str, str] = {}
+                if check_addition:
+                    check_addition(new)
+                    kept = self.listed()[1]
                 listing = {"maker": maker, "files": dict(sorted((kept | new).items()))}
                 (draft / self._list).write_text(json.dumps(listing, indent=1) + "\n")
-                move_in(draft, self._folder, [self._list, *new], ours.keys() - kept.keys())
+                move_in(draft, self.folder, [self._list, *new], ours - kept.keys())
 
-    def _ours(self) -> tuple[str, dict[str, str]]:
-        try:
-            listing = parse_shallow(json.loads, (self._folder / self._list).read_bytes())
-            maker, files = listing["maker"], dict(listing["files"])
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
-            return "", {}
-        home = self._folder.resolve()
-        return maker, {
-            name: known
-            for name, known in files.items()
-            if (path := (home / name).resolve()).is_relative_to(home)
-            and path.is_file()
-            and file_digest(path) == known
-        }
+    def _unchanged(self) -> set[str]:
+        files = self.listed()[1]
+        return {name for name in files if file_digest(self.folder / name) == files[name]}

@@ -105,6 +105,11 @@ class ModelPredictor(Predictor):
             "overlap": self.overlap,
         }
 
+    def identity(self) -> object:
+        # `describe` leaves out folders, which may be all that tells two experiments apart.
+        origin = self.spec.reference, self.spec.parameters(), self.spec.dependencies()
+        return self.describe(), astuple(self.reading), origin
+
     def prepare(self, stimuli: Sequence[Stimulus]) -> None:
         if not all(
             self.runtime.cache.may_hold(self._response_key(stimulus)) for stimulus in stimuli

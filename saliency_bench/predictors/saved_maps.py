@@ -70,6 +70,9 @@ class FilePredictor(Predictor):
             "content_hash": digest([self._hash(stimulus) for stimulus in self._needed]),
         }
 
+    def identity(self) -> object:
+        return str(self._files.path.resolve()), astuple(self._reading)
+
     def covers(self, stimulus: Stimulus) -> bool:
         return stimulus.id in self._index
 

@@ -3,14 +3,14 @@
 import io
 import math
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from saliency_bench.core.errors import refuse, unknown_name
+from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_name
 from saliency_bench.core.files import digest
 from saliency_bench.core.outputs import ListedOutput, spare_inputs
 from saliency_bench.core.progress import notice
@@ -87,23 +87,40 @@ def write_maps(
     if overlays:
         names += [f"{_OVERLAYS}{s.id}.jpg" for s in stimuli]
     spare_inputs((out / name for name in names), inputs)
+    maker = digest(model.identity())
+    _check_addition(output, maker, dict.fromkeys(names, ""))
     output.check(names)
     model.settle_output(stimuli, executor_for([model], jobs))
-    maker, ids = digest(model.identity()), {stimulus.id for stimulus in stimuli}
-    originals = {path.resolve() for path in inputs}
-
-    def stays(earlier_maker: str, name: str) -> bool:
-        """The same model's maps of other images; two models' maps would be scored as one row."""
-        id = name.removeprefix(_OVERLAYS).rpartition(".")[0]
-        return (earlier_maker == maker and id not in ids) or (out / name).resolve() in originals
-
     with (
-        output.writing(maker, stays) as draft,
+        output.writing(maker, partial(_check_addition, output, maker)) as draft,
         closing(map_files(model, stimuli, file_format, jobs, overlays=overlays)) as files,
     ):
         for name, content in files:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(content)
+
+
+def _check_addition(output: ListedOutput, maker: str, new: Mapping[str, str]) -> None:
+    """Refuse new files that do not belong with the folder's earlier maps, and delete nothing.
+
+    `new` has each file's checksum, which is empty before the file is made.
+    """
+    earlier_maker, earlier = output.listed()
+    staying = earlier.keys() - new.keys()
+    maps = [name for name in new if not name.startswith(_OVERLAYS)]
+    if earlier and earlier_maker != maker:
+        cause = "were made by another model, or by other code, weights or settings"
+    elif {n.rpartition(".")[0] for n in staying} & {n.rpartition(".")[0] for n in maps}:
+        cause = "include some of the same images, in another --format"
+    elif staying and any(new[name] not in ("", earlier.get(name, new[name])) for name in maps):
+        # A user's model may read weights or code that its identity does not cover.
+        cause = "would be replaced only in part, and the model or the images have changed since"
+    else:
+        return
+    raise BenchError(
+        f"The maps in {output.folder} ({abridged(earlier, 3)}) {cause}. Nothing was written or "
+        "deleted. Choose another --out, or delete those files first."
+    )
 
 
 def gather_images(inputs: Sequence[Path], out: Path) -> list[Stimulus]:

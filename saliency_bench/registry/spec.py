@@ -1,17 +1,18 @@
 """A model with what is known of where it came from, and what may be cached of it."""
 
 import hashlib
+import inspect
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
 
-from saliency_bench.core.arrays import to_numpy
+from saliency_bench.core.arrays import Array, to_numpy
 from saliency_bench.core.blame import blamed
 from saliency_bench.core.errors import unknown_name
 from saliency_bench.core.files import content_digest, digest
@@ -113,6 +114,23 @@ class ModelSpec:
         runtime.cache.put(slot, run)
         return digest(stated, run)
 
+    def dependencies(self) -> object:
+        """What is known to decide the maps, besides the defining file and the parameters.
+
+        That is the model's `cache_key`. An object without one has no file either, so its name, its
+        source and any torch weights stand in.
+        """
+        with self.running(f"The cache_key of {self.label} failed: "):
+            if (declared := self.model.cache_key()) is not None or self.reference:
+                return _with_contents(declared)
+        target: Any = self.model.target if isinstance(self.model, PlainModel) else self.model
+        code, source = target if hasattr(target, "__qualname__") else type(target), ""
+        with suppress(OSError, TypeError):
+            source = inspect.getsource(code)
+        is_module = code is not target and hasattr(target, "named_parameters")
+        weights = target.parameters() if is_module else ()
+        return code.__qualname__, source, [_array_text(to_numpy(tensor)) for tensor in weights]
+
     def _dumped(self) -> tuple[dict[str, Any], bool]:
         """The parameters, and whether any is an object that cannot be identified."""
         unknown = []
@@ -123,13 +141,17 @@ class ModelSpec:
             if isinstance(value, np.ndarray) or hasattr(value, "detach"):
                 array = to_numpy(value)
                 if not array.dtype.hasobject:
-                    content = hashlib.sha256(array.tobytes()).hexdigest()
-                    return f"{array.dtype} array {array.shape}, SHA-256 {content}"
+                    return _array_text(array)
             unknown.append(value)
             return f"a {type(value).__name__}"
 
         values = self.model.model_dump(mode="json", fallback=stand_in)
         return values["arguments"] if isinstance(self.model, PlainModel) else values, bool(unknown)
+
+
+def _array_text(array: Array) -> str:
+    content = hashlib.sha256(array.tobytes()).hexdigest()
+    return f"{array.dtype} array {array.shape}, SHA-256 {content}"
 
 
 def _with_contents(declared: object) -> object:

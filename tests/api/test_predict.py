@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import saliency_bench as sb
-from tests.support import names, save_image
+from tests.support import save_image
 
 
 @pytest.mark.parametrize(("file_format", "mode"), [("png", "I;16"), ("jpg", "L"), ("npy", None)])
@@ -59,14 +59,7 @@ def test_predict_replaces_its_own_maps_but_no_other_image(bench):
     assert Path("p/a.png").read_bytes() == before
 
 
-def test_predict_adds_to_the_same_models_maps_and_replaces_anothers(bench):
-    for name in "ab":
-        save_image(Path(f"{name}.jpg"), np.zeros((20, 30), np.uint8))
-    bench("predict", "-m", "gaussian", "a.jpg", "b.jpg", "--overlay", "--out", "out")
-    bench("predict", "-m", "gaussian", "b.jpg", "--format", "npy", "--out", "out")
-    assert names("out") == ["a.png", "b.npy", "overlays/a.jpg"]
-    bench("predict", "-m", "uniform", "b.jpg", "--out", "out")
-    assert names("out") == ["b.png"]
+def test_predict_takes_one_model(bench):
     assert (
         "one --model"
         in bench("predict", "-m", "fes", "-m", "bms", "a.jpg", "--out", "o", code=2).err
