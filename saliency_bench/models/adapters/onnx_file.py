@@ -118,7 +118,14 @@ class OnnxModel(Model):
             batch = np.broadcast_to(planes, (wanted.length("b") or 1, 1, *planes.shape))
             values = np.einsum(f"btchw->{wanted.axes}", batch).astype(wanted.dtype, order="C")
             maps = session.run({wanted.name: values}, self.output_name)
-            return maps[:1] if len(maps) == len(batch) else maps
+            if len(batch) == 1 or len(maps) != len(batch):
+                return maps
+            if np.ptp(maps, axis=0).max() > 1e-3 * np.abs(maps).max():
+                raise BenchError(
+                    "copies of the image get different maps, so the input's first axis is not a "
+                    "batch. Run the file from a plug-in instead; see docs/plugins.md"
+                )
+            return maps[:1]
 
         return predict
 

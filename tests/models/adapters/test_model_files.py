@@ -82,6 +82,17 @@ def test_batch_and_time_axes(shape, channel_axis, cause):
     np.testing.assert_allclose(model.predict(IMAGE), IMAGE / 255 @ WEIGHTS, atol=1e-4)
 
 
+def test_a_first_axis_that_is_time_is_not_taken_for_a_batch():
+    shape = [4, 3, 20, 30]
+    recurrent = [
+        constant("time", np.array(0)),
+        helper.make_node("CumSum", ["map", "time"], ["all"]),
+    ]
+    file = save([*weighted_sum(shape, 1), *recurrent], [floats("image", shape)])
+    with pytest.raises(sb.BenchError, match="not a batch"):
+        sb.load_model(file).predict(IMAGE)
+
+
 def test_a_centre_bias_of_any_size_may_come_first():
     shape = ["n", 3, "h", "w"]
     nodes = [*weighted_sum(shape, 1), helper.make_node("Add", ["map", "it's"], ["biased"])]
