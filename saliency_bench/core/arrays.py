@@ -44,7 +44,7 @@ def check_size(shape: Sequence[int]) -> None:
 
 
 def as_plane(values: object) -> Array:
-    """A finite 2-D array at its own depth, from any layout that holds just one grey map."""
+    """A finite 2-D array of the same bit depth, from any layout that holds one grey map."""
     plane = to_numpy(values)
     if plane.dtype.kind not in "buif":
         raise BenchError(f"the map holds {plane.dtype.name} values, not real numbers")

@@ -1,4 +1,4 @@
-"""Turns whatever goes wrong in somebody else's code into an error that names it."""
+"""Turns an exception in a model or a plug-in into an error that names its file and line."""
 
 import traceback
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ class CodeFailure(BenchError):
 
 @contextmanager
 def blamed(lead: str = "") -> Iterator[None]:
+    """Raise any failure in the block as a `CodeFailure` whose message starts with `lead`."""
     try:
         yield
     except BenchError as error:

@@ -61,7 +61,7 @@ class Cache:
         return np.load(io.BytesIO(payload)) if "array" in header else header.get("value", payload)
 
     def may_hold(self, key: object) -> bool:
-        """A quick look, which neither reads nor checks the entry."""
+        """Whether the entry's file exists. It is neither read nor checked."""
         return self.root is not None and key is not None and os.access(self._path(key), os.R_OK)
 
     def put(self, key: object, value: object) -> None:
@@ -90,7 +90,7 @@ class Cache:
         return value
 
     def expect_other_writers(self) -> None:
-        """Workers store through their own copies, so `finish` must not skip its scan."""
+        """Make `finish` check the cap, since workers write through their own copies of this."""
         self._written_since_trim += self.limit_bytes // 500
 
     def finish(self) -> None:
@@ -102,11 +102,11 @@ class Cache:
         self._written_since_trim = 0
         entries = self.entries()
         excess = sum(status.st_size for status in entries.values()) - self.limit_bytes
-        # Scores are tiny and stand for a whole prediction, so the large arrays go first.
+        # A cached score is tiny and saves a whole prediction, so large arrays are deleted first.
         for path in sorted(entries, key=lambda p: (entries[p].st_size < 4096, entries[p].st_mtime)):
             if excess <= 0:
                 break
-            # A hidden one is still being written.
+            # A hidden file is still being written.
             if not path.name.startswith(".") and delete_entry(path):
                 excess -= entries[path].st_size
 
@@ -129,7 +129,7 @@ class Cache:
 
 
 def delete_entry(path: Path) -> bool:
-    """Only if its content shows it to be ours; the folder may hold the user's files too."""
+    """Delete a file if its content shows it to be a cache entry, and not one of the user's."""
     with _if_allowed(), suppress(IsADirectoryError):
         with path.open("rb") as file:
             ours = _ENTRY_START.match(file.read(10))
@@ -141,7 +141,7 @@ def delete_entry(path: Path) -> bool:
 
 @contextmanager
 def _if_allowed() -> Iterator[None]:
-    """The cache may be read-only; another run may delete an entry or, on Windows, hold it open."""
+    """Ignore a read-only cache, and entries that another run has deleted or holds open."""
     try:
         yield
     except OSError as error:

@@ -30,16 +30,16 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
 
 
 def content_digest(path: Path) -> str:
-    """Of a file, or of the names and contents of all files below a folder."""
+    """The SHA-256 of a file, or of the names and contents of all files below a folder."""
     if not path.is_dir():
         return file_digest(path)
     return digest({p.relative_to(path).as_posix(): file_digest(p) for p in files_under(path)})
 
 
 def stamps(paths: Iterable[Path]) -> str | None:
-    """Changes whenever one of the files does; for sets that are too large to hash on every run.
+    """A hash of the files' sizes and times, for sets that are too large to read on every run.
 
-    None if one was written so lately that another write could still get the same time.
+    None if a file was written so recently that another write could still get the same time.
     """
     each = [(str(p), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for p in paths for s in [p.stat()]]
     settled = all(abs(time.time_ns() - changed) > 50_000_000 for *_, changed in each)
@@ -117,7 +117,7 @@ def atomic_path(target: Path) -> Iterator[Path]:
         yield draft
         draft.replace(target)
     except OSError as error:
-        # A failed write names no file, and the draft's name would mean nothing to the user.
+        # Name the target, since the temporary file's name would mean nothing to the user.
         if error.filename in (None, str(draft)):
             error.filename, error.filename2 = str(target), None
         raise
@@ -131,7 +131,7 @@ def write_atomically(target: Path, content: str | bytes) -> None:
 
 
 def without_paths(value: Any) -> Any:
-    """People commit `run.json`, so it must not show their folders."""
+    """Shorten absolute paths to file names, since people publish their `run.json`."""
     if isinstance(value, dict):
         return {key: without_paths(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -31,7 +31,7 @@ class ImportScope:
         _newest[script] = self
 
     def __reduce__(self) -> tuple[object, ...]:
-        """A cluster's worker has imported the script for itself."""
+        """Unpickle as the scope that a cluster's worker made when it imported the script."""
         return _scope_of, (self._script,)
 
     @contextmanager
@@ -50,7 +50,7 @@ class ImportScope:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """Waits until no other scope has its turn, since all share one `sys.modules`."""
+        """Wait until no other plug-in is running, since all share one `sys.modules`."""
         with _changing:
             _changing.wait_for(lambda: not _turns or _turns[0] is self)
             _turns.append(self)
@@ -83,7 +83,7 @@ class ImportScope:
         return [os.fspath(entry) for entry in sys.path if entry not in self._outer_path]
 
     def _own_path(self) -> list[str]:
-        """Its folder, and any that the plug-in has put on the path."""
+        """The plug-in's folder, and any folder that it has added to `sys.path`."""
         return list(dict.fromkeys([*self._added_path(), *self._path]))
 
     def _imported(self) -> dict[str, ModuleType]:

@@ -15,7 +15,7 @@ _LOCK_SECONDS = 60
 
 
 def check_writable(folder: Path) -> Path:
-    """Fail now, not after an hour, and create nothing. Returns the nearest folder that exists."""
+    """Refuse an unwritable folder before any work. Returns the nearest folder that exists."""
     home = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not home.is_dir():
         raise BenchError(f"{home} is a file, where a folder is needed.")
@@ -25,14 +25,14 @@ def check_writable(folder: Path) -> Path:
 
 
 def spare_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
-    def place(path: Path) -> tuple[int, int]:
+    def file_id(path: Path) -> tuple[int, int]:
         status = path.stat()
         return status.st_dev, status.st_ino
 
-    read = {place(path) for path in inputs if path.exists()}
+    read = {file_id(path) for path in inputs if path.exists()}
     refuse(
         "This would replace the command's own input; choose another --out",
-        [str(path) for path in targets if path.exists() and place(path) in read],
+        [str(path) for path in targets if path.exists() and file_id(path) in read],
     )
 
 
@@ -46,7 +46,7 @@ def spare_users_files(folder: Path, names: Iterable[str], ours: Collection[str])
 
 @contextmanager
 def draft_of(folder: Path) -> Iterator[Path]:
-    """A hidden folder on the same disk, so that a command that fails leaves nothing."""
+    """A temporary folder on the same disk to write into, so that a failure leaves nothing."""
     draft = check_writable(folder) / f".{uuid.uuid4().hex[:12]}.part"
     draft.mkdir()
     try:
@@ -72,7 +72,7 @@ def sole_writer(folder: Path) -> Iterator[None]:
 
 
 def move_in(draft: Path, folder: Path, names: Iterable[str], outdated: Iterable[str]) -> None:
-    """The old files go first, so that even a power cut leaves no mixture."""
+    """Delete the outdated files, then move in the new, so that a crash leaves no mixture."""
     for name in outdated:
         (folder / name).unlink()
         if "/" in name:

@@ -10,7 +10,7 @@ _Item = TypeVar("_Item")
 def progress(items: Iterable[_Item], description: str, total: int | None = None) -> Iterator[_Item]:
     from tqdm import tqdm
 
-    # In a log file, a line now and then shows that a long run lives.
+    # In a log file, an occasional line is enough to show that a long run is still working.
     interval = 0.2 if sys.stderr.isatty() else 15
     bar = tqdm(items, description, total, leave=False, mininterval=interval, delay=0.3, unit="")
     yield from bar

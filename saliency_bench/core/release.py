@@ -1,4 +1,4 @@
-"""What identifies this installation, so that no other one's values are taken from the cache."""
+"""Identifies this installation, so that it never uses values that another one has cached."""
 
 import hashlib
 import platform
@@ -12,7 +12,7 @@ _LIBRARIES = (
 
 
 def source_digest() -> str:
-    """Of this package's files as they are now. Shipped weights have checksums of their own."""
+    """A hash of this package's source files. Shipped weights have checksums of their own."""
     root, hashed = Path(__file__).parents[1], hashlib.sha256()
     for path in sorted(root.rglob("[!.]*")):
         if (

@@ -1,4 +1,4 @@
-"""Where things live, and how much of the machine to use."""
+"""The data and cache folders, the cache's cap, and the number of cores."""
 
 import os
 import tempfile
@@ -24,7 +24,7 @@ def cache_dir() -> Path:
 
 
 def writable_cache_dir() -> Path:
-    """For files that a run cannot do without: a temporary folder where the cache is read-only."""
+    """The cache folder or, if that is read-only, a temporary folder."""
     folder = cache_dir()
     home = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
     return folder if os.access(home, os.W_OK) else Path(_temporary_folder().name)
@@ -45,7 +45,7 @@ def cache_limit_bytes() -> int:
 
 
 def available_cores() -> int:
-    """Within a container's quota, and within what a scheduler such as Slurm grants."""
+    """The number of cores, within a container's quota or what Slurm, for example, grants."""
     from loky import cpu_count
 
     return int(cpu_count())

@@ -1,4 +1,4 @@
-"""What a fit has finished so far, so that the same fit goes on from there after an interruption."""
+"""A fit's saved progress, from which the same fit resumes after an interruption."""
 
 import shutil
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,7 @@ Arrays = Mapping[str, Array]
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Outside the cache's cap, since a large fit would push its own first images out."""
+    """Named sets of arrays. They are not in the cache, whose cap a large fit would exceed."""
 
     folder: Path
 
@@ -31,7 +31,7 @@ class Checkpoint:
             return None
 
     def save(self, name: object, arrays: Arrays) -> None:
-        # safetensors writes an array's memory as it lies.
+        # safetensors ignores strides, so each array must be contiguous.
         in_order = {key: np.asarray(values, order="C") for key, values in arrays.items()}
         write_atomically(self._path(name), safetensors.numpy.save(in_order))
 

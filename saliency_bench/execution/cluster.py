@@ -59,7 +59,7 @@ _unpacked: dict[str, Callable[[Any], Any]] = {}
 
 
 def _run(job: str, parcel: bytes, setup: Sequence[Callable[[], object]], boxed: _Boxed) -> Any:
-    """On a worker. The work is unpacked once, so its models load once."""
+    """Runs on a worker, which unpickles the work once so that its models are loaded once."""
     with _unpacking:
         if job not in _unpacked:
             for step in setup:

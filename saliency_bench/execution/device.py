@@ -47,7 +47,7 @@ class DeviceNetwork:
 
 
 def on_device_thread(device: str, function: Callable[..., _Value], *arguments: object) -> _Value:
-    """Apple's MPS aborts if several threads use it."""
+    """Call a function on the one thread that uses the GPU. Apple's MPS aborts if several do."""
     if device == "cpu" or _is_owner():
         return function(*arguments)
     return _owner.submit(_in_full_precision, function, *arguments).result()
@@ -123,12 +123,12 @@ class _Batcher:
         self._waiting[own] = values
         if _is_owner():
             self._serve(own)
-        else:  # Not waited for, since an earlier batch may take this image along.
+        else:  # Do not wait for this call, since an earlier batch may include the image.
             _owner.submit(self._serve, own)
         return own.result()
 
     def _serve(self, first: Future[list[Array]]) -> None:
-        """With the others of its size that have come while the device was busy."""
+        """Run one image in a batch with the waiting images of the same size."""
         if first.done():
             return
         waiting = self._waiting.copy()

@@ -14,7 +14,7 @@ from saliency_bench.execution.processes import process_map
 from saliency_bench.execution.threads import Item, Outcome, thread_map
 
 PIXELS_WORTH_PROCESSES = 200_000_000
-"""A few seconds of work on maps, which repay the half second that workers take to start."""
+"""A few seconds of work, which is worth the half second that processes take to start."""
 
 _FAILURES_BEFORE_GIVING_UP = 10
 
@@ -25,9 +25,9 @@ class Executor:
     cluster: str | None = None
     """A Dask scheduler's address. Its workers must see the same files at the same paths."""
     may_use_processes: bool = False
-    """A copy of the work in each worker process costs little, and behaves like the original."""
+    """Whether the work is cheap to copy into worker processes, and gives the same results there."""
     split_torch: bool = True
-    """Give each job one of torch's cores; wrong for a model that takes one image at a time."""
+    """Whether torch uses one thread for each job. Off for a model that is not thread-safe."""
     worker_setup: Sequence[Callable[[], object]] = ()
 
     def map(
@@ -39,7 +39,7 @@ class Executor:
         pixels: int = 0,
         failure: str = "",
     ) -> Generator[Outcome, None, None]:
-        """The outcomes in order. `pixels` is how many the work passes over in all.
+        """Yield the results in order. `pixels`, the total of all items, estimates the work.
 
         After an item fails, the rest are still tried, and one error headed `failure` lists all.
         """

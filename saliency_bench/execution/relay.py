@@ -23,7 +23,7 @@ _parent: Address | None = None
 
 
 def in_parent(function: Callable[..., _Value], *arguments: object) -> _Value:
-    """Outside a worker process, an ordinary call."""
+    """Call a function in the parent process, or directly if this is not a worker."""
     if _parent is None:
         return function(*arguments)
     _connection(_parent).send((function, arguments))

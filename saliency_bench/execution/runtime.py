@@ -26,21 +26,21 @@ _PRECISIONS = ("auto", "float32", "bfloat16")
 class Runtime:
     device: str = "cpu"
     precision: str = "float32"
-    """Of pretrained backbones. A model that is loaded or fitted never sees `auto`."""
+    """The precision of pretrained backbones. `auto` is resolved before a model sees it."""
     jobs: int = 1
     cache: Cache = field(default_factory=Cache)
     searching: bool = False
-    """Many variants of the model will see the same images, so features are worth keeping."""
+    """Whether this is a parameter search, in which an image's features are worth caching."""
     reuse: bool = False
-    """The user says that their code still gives what it gave in its last run."""
+    """`--reuse`: the user states that their code gives the same output as in its last run."""
     cluster: str | None = None
     """The address of a Dask scheduler that does the scoring."""
     data_dir: str | Path | None = None
     """The folder that holds the datasets, if the user named one."""
     fit_folder: Path | None = None
-    """Where the fit in hand keeps its progress from one run to the next."""
+    """Where the current fit keeps its progress from one run to the next."""
     fit_steps: set[str] = field(default_factory=set)
-    """The descriptions that it has given to `map_resumably`."""
+    """The descriptions that the current fit has passed to `map_resumably`."""
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     _scratch: set[Path] = field(default_factory=set)
 
@@ -85,7 +85,7 @@ class Runtime:
         return folder
 
     def facts(self, uses_torch: bool, uses_backbone: bool) -> dict[str, str]:
-        """What a model's numbers depend on."""
+        """The device and the precision, where a model's output depends on them."""
         return {
             **({"device": self.device} if uses_torch else {}),
             **({"precision": self.precision} if uses_backbone else {}),

@@ -70,7 +70,10 @@ def cores_per_call() -> int:
 
 
 def one_core_per_call(*, include_torch: bool) -> ExitStack:
-    """Until the returned context ends. Unsplit sums do not depend on the number of jobs."""
+    """Limit BLAS, and optionally torch, to one thread until the returned context ends.
+
+    Sums are then added in one order, so scores do not depend on the number of jobs.
+    """
     from threadpoolctl import threadpool_limits
 
     _keep_freed_memory()

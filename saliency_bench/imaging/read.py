@@ -1,4 +1,4 @@
-"""The one image reader: stimuli as 8-bit RGB, maps at their own depth."""
+"""The one image reader: stimuli as 8-bit RGB, and maps at their stored bit depth."""
 
 import io
 import zipfile
@@ -68,7 +68,7 @@ def read_rgb(path: Path, *, upright: bool = False) -> Array:
 
 
 def as_rgb(image: object) -> Array:
-    """H x W x 3 bytes from a PIL image, an array or a tensor. Transparency lies over white."""
+    """H x W x 3 bytes from a PIL image, an array or a tensor. Transparency becomes white."""
     if isinstance(image, Image.Image):
         if image.has_transparency_data and not image.mode.startswith("I"):
             image = image.convert("RGBA")
@@ -172,7 +172,7 @@ def decode_layers(content: bytes, suffix: str) -> Array:
         return _decode_unusual_tiff(content)
     if getattr(image, "is_animated", False) and image.format != "MPO":
         raise BenchError(_SEVERAL_IMAGES)
-    # The commonest kind, on which libpng is faster. It would print warnings about colour profiles.
+    # OpenCV decodes grey PNG faster, but prints warnings about colour profiles.
     if image.format == "PNG" and image.mode in ("L", "I;16") and "icc_profile" not in image.info:
         return _decode_with_opencv(content)
     if image.format == "PNG":

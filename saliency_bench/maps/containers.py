@@ -22,14 +22,14 @@ HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 
 
 class MapFiles:
-    """A folder. The subclasses are the kinds of archive."""
+    """The map files in a folder. Each subclass reads one kind of archive."""
 
     separator = os.sep
 
     def __init__(self, given: Path) -> None:
         self.given, self.path = given, given.absolute()
         self.members: list[str] = []
-        """Of an archive: every name as it is stored, junk and folders too."""
+        """Every name in an archive as it is stored, including folders and system files."""
         self.names = self._list()
 
     def place(self, index: int) -> str:
@@ -45,7 +45,7 @@ class MapFiles:
         return self._file(index).open("rb")
 
     def stamp(self, index: int) -> tuple[int, int]:
-        """Changes when the map is written to."""
+        """The file's size and time, which change when it is written to."""
         status = self._file(index).stat()
         return status.st_size, status.st_mtime_ns
 
@@ -105,7 +105,7 @@ class _Hdf5Files(_OneFile):
 
 
 class _TarFiles(MapFiles):
-    """Unpacked once, since a compressed tar can be read only from its start."""
+    """A tar archive. It is unpacked once, since a compressed one can be read only in order."""
 
     separator = ":"
 

@@ -1,4 +1,4 @@
-"""From the models, maps and human rows that the user names to one labelled list."""
+"""Resolves the models, saved maps and human rows that the user names, and labels them."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -48,7 +48,7 @@ def resolve_lineup(
         check_kind(list(specs.values()), kind)
     changes: dict[str, dict[str, Any]] = {label: {} for label in specs}
     for key, value in settings.items():
-        label, name = _addressee(key, specs)
+        label, name = _target_of_setting(key, specs)
         changes[label][name] = value
     return lineup | {n: replace(specs[n].changed(**changes[n]), label=n) for n in specs}
 
@@ -91,7 +91,7 @@ def _distinct_labels(found: Sequence[Entry]) -> list[str]:
     ]
 
 
-def _addressee(key: str, specs: Mapping[str, ModelSpec]) -> tuple[str, str]:
+def _target_of_setting(key: str, specs: Mapping[str, ModelSpec]) -> tuple[str, str]:
     label, _, name = key.rpartition(".")
     if label and label not in specs:
         raise unknown_name("model in --set", label, specs)

@@ -20,7 +20,7 @@ def _all_entry_points() -> metadata.EntryPoints:
 
 
 def entry_points(kind: str) -> dict[str, metadata.EntryPoint]:
-    """By name, for `models`, `datasets` or `metrics`. No plug-in can replace a built-in one."""
+    """The registered `models`, `datasets` or `metrics` by name. Built-in names take priority."""
     found = _all_entry_points().select(group=f"saliency_bench.{kind}")
     return {entry.name: entry for entry in sorted(found, key=is_built_in)}
 

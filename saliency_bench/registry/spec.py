@@ -1,4 +1,4 @@
-"""A model with what is known of where it came from, and what may be cached of it."""
+"""A model together with its origin, and the keys under which its outputs are cached."""
 
 import hashlib
 import inspect
@@ -32,16 +32,16 @@ class ModelSpec:
     reference: str = ""
     """The registered name or `file.py:Name` that finds the code again; empty for an object."""
     code_hash: str | None = None
-    """Of the one file that defines it, which is not all that it may depend on."""
+    """The hash of the file that defines the model, which may depend on other files too."""
     scope: ImportScope | None = None
     parameter_file: Path | None = None
     meant_for: str | None = None
     """The training dataset that a parameter file's values were chosen for."""
     tuned_on: str | None = None
     trained_on: tuple[str, ...] = ()
-    """What a parameter file declares, besides the model itself."""
+    """The training datasets that a parameter file declares, besides the model's own."""
     kind: Literal["map", "density", "log-density"] | None = None
-    """What `load_model` was told."""
+    """The `kind` that was passed to `load_model`."""
     _instance: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def __post_init__(self) -> None:
@@ -81,7 +81,7 @@ class ModelSpec:
         return parameter_names(self.model if plain is None else plain)
 
     def parameters(self) -> dict[str, Any]:
-        """As JSON. An array is its hash, and an object that JSON cannot hold is its type."""
+        """The parameters as JSON. An array becomes its hash, and other objects a type name."""
         return self._dumped()[0]
 
     def changed(self, /, **parameters: object) -> "ModelSpec":
@@ -92,9 +92,9 @@ class ModelSpec:
         return replace(self, model=as_model(self.model, parameters))
 
     def cache_key(self, runtime: Runtime, *facts: object) -> str | None:
-        """For values that follow from the model's code and these facts. None keeps nothing.
+        """The key for values that depend on the model's code and `facts`; None means no caching.
 
-        Users' code may depend on anything, so unless it declares a key, its values belong to one
+        Users' code may depend on anything, so unless it declares a key, its values hold for one
         run. `--reuse` continues the last run with the same code and facts, and never mixes two.
         """
         code = self.model.target if isinstance(self.model, PlainModel) else type(self.model)

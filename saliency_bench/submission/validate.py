@@ -23,7 +23,7 @@ from saliency_bench.imaging.read import (
 from saliency_bench.maps.containers import MapFiles
 from saliency_bench.maps.prediction import Reading, log_sum_exp, make_prediction
 
-# Its reader also names .mat, but crashes on every such file.
+# The benchmark's reader also lists .mat, but crashes on every such file.
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".tiff", ".npy")
 
 
@@ -86,7 +86,7 @@ def _locate(files: MapFiles, ids: list[str]) -> tuple[dict[str, int], list[str]]
 def _check(
     files: MapFiles, indices: dict[str, int], kind: Kind | None, stimulus: Stimulus
 ) -> bool | str:
-    """Whether it is a log density, or what is wrong with it."""
+    """Whether an image's map is a log density or, if the map is faulty, the error message."""
     index = indices[stimulus.id]
     try:
         with naming(files.names[index]):

@@ -68,7 +68,7 @@ class PlainModel(Model):
 
 
 def _declared(target: object, name: str) -> object:
-    """A network may well have a layer called `output`."""
+    """An attribute's value if it is text or a list, and not, say, a layer called `output`."""
     value = getattr(target, name, None)
     return value if isinstance(value, str | list | tuple) else None
 
