@@ -13,7 +13,7 @@ import saliency_bench as sb
 from saliency_bench.core.downloads import unpack
 from saliency_bench.imaging.read import decode_map, naming
 from saliency_bench.maps.containers import open_maps
-from tests.support import encoded, write_files
+from tests.support import blob, encoded, write_files
 
 MAPS = dict(
     zip("abc", np.random.RandomState(0).randint(0, 256, (3, 16, 24), np.uint8), strict=True)
@@ -70,6 +70,16 @@ def test_damage_never_changes_a_map(kind):
         except sb.BenchError:
             refused += 1
     assert refused > 50
+
+
+def test_a_flipped_bit_in_the_last_pixels_of_a_colour_png_is_refused():
+    pixels = np.dstack([255 * blob((16, 24), 8, 9, 4)] * 3).astype(np.uint8)
+    content = encoded(pixels, "PNG")
+    for position, bit in np.ndindex(20, 8):
+        flipped = bytearray(content)
+        flipped[-21 - position] ^= 1 << bit
+        with pytest.raises(sb.BenchError), naming("map.png"):
+            decode_map(bytes(flipped), ".png")
 
 
 def test_unpacking_a_damaged_download_never_changes_a_file():
