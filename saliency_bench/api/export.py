@@ -14,10 +14,10 @@ from saliency_bench.core.outputs import check_writable, draft_of, spare_inputs
 from saliency_bench.core.vocabulary import Kind
 from saliency_bench.datasets.base import Dataset
 from saliency_bench.maps.containers import ZipFiles, open_maps
-from saliency_bench.predictors.base import Predictor, executor_for
+from saliency_bench.predictors.base import Predictor
 from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.predictors.saved_maps import FilePredictor
-from saliency_bench.predictors.writing import map_files
+from saliency_bench.predictors.writing import FileStyle, map_files, settled_source
 from saliency_bench.registry.datasets import DataRequest, DatasetLike, open_dataset
 from saliency_bench.registry.lineup import Maps
 from saliency_bench.registry.models import resolve_model
@@ -70,17 +70,16 @@ def export(
             predictor = FilePredictor(label, entry.path, loaded, loaded.stimuli, reading, runtime)
         else:
             predictor = ModelPredictor(entry, runtime, reading)
-        predictor.settle_output(loaded.stimuli, executor_for([predictor], runtime.jobs))
-        file_format = options["format"] or ("npy" if predictor.output == "density" else "png")
-        as_logs = predictor.output == "density" and file_format == "npy"
+        source = settled_source(predictor, loaded.stimuli, runtime.jobs)
+        style = FileStyle(options["format"] or ("npy" if source.gives_densities else "png"))
         with draft_of(target.parent) as draft:
-            files = map_files(predictor, loaded.stimuli, file_format, runtime.jobs)
+            files = map_files(source, loaded.stimuli, style, runtime.jobs)
             with closing(files), zipfile.ZipFile(draft / target.name, "w") as archive:
                 for name, content in files:
                     member = zipfile.ZipInfo(name)
                     member.external_attr = 0o644 << 16
                     archive.writestr(member, content)
-            written: Kind = "log-density" if as_logs else "map"
+            written: Kind = "log-density" if style.holds_logarithms(source) else "map"
             validated = check_archive(ZipFiles(draft / target.name), loaded, written, runtime.jobs)
             target.parent.mkdir(parents=True, exist_ok=True)
             (draft / target.name).replace(target)

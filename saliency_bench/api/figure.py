@@ -9,9 +9,9 @@ from typing import Unpack
 import numpy as np
 
 from saliency_bench.api.arguments import data_request, lineup_for, reading_for, runtime_for
-from saliency_bench.api.evaluate import predictors_for
 from saliency_bench.api.options.commands import FigureOptions
 from saliency_bench.api.options.declaration import with_options
+from saliency_bench.api.sources import SourceMaker
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, refuse, unknown_name
 from saliency_bench.core.files import write_atomically
@@ -20,13 +20,13 @@ from saliency_bench.datasets.own_data.image_names import ImageFinder
 from saliency_bench.imaging import write
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.metrics.protocol import get_protocol
-from saliency_bench.predictors.base import Predictor, executor_for
+from saliency_bench.predictors.source import Source
 from saliency_bench.registry.datasets import DatasetLike
 from saliency_bench.report.figures import grid_figure
 from saliency_bench.report.fonts import report_lacking
 from saliency_bench.report.names import dataset_name, model_name
 from saliency_bench.results.text import marks_text
-from saliency_bench.scoring import gallery
+from saliency_bench.scoring import gallery, thumbnails
 from saliency_bench.scoring.ground_truth import load_truth
 from saliency_bench.scoring.metric_choice import requested_metrics
 from saliency_bench.scoring.plan import Plan
@@ -96,24 +96,21 @@ def figure(
     with runtime_for(lineup.values(), options) as runtime:
         truth = load_truth(request, get_protocol(options["protocol"]), runtime.cache)
         spare_inputs([path], (stimulus.path for stimulus in truth.dataset.stimuli))
-        run, rule = Plan(truth, runtime, request.split, request.limit), "chosen by hand"
+        plan, rule = Plan(truth, runtime, request.split, request.limit), "chosen by hand"
         if names:
-            run = replace(run, only=_named(names, run.stimuli()))
+            plan = replace(plan, only=_named(names, plan.stimuli()))
         elif pick in (None, "spaced"):
-            run, rule = (
-                replace(run, only=gallery.evenly_spaced(run.stimuli(), count)),
+            plan, rule = (
+                replace(plan, only=gallery.evenly_spaced(plan.stimuli(), count)),
                 "evenly spaced",
             )
-        predictors = predictors_for(
-            lineup, run, reading_for(options), None, options["allow_overlap"]
-        )
-        if run.only is None:
-            ranked, rule = _ranked(run, predictors, str(pick), metric)
-            run = replace(run, only=ranked[:count])
-        stimuli, executor = run.stimuli(), executor_for(predictors, runtime.jobs)
-        for predictor in predictors:
-            predictor.settle_output(stimuli, executor)
-        rows = [_row(run, predictors, stimulus, style, overlay) for stimulus in stimuli]
+        maker = SourceMaker(lineup, reading_for(options), allow_overlap=options["allow_overlap"])
+        sources = maker.sources(plan)
+        if plan.only is None:
+            ranked, rule = _ranked(plan, sources, str(pick), metric)
+            plan = replace(plan, only=ranked[:count])
+        sources = plan.settled(sources, stimuli := plan.stimuli())
+        rows = [_row(plan, sources, stimulus, style, overlay) for stimulus in stimuli]
     ids, loaded = [stimulus.id for stimulus in stimuli], truth.dataset
     facts = [
         dataset_name(loaded.name),
@@ -122,9 +119,9 @@ def figure(
     ]
     caption = f"Images {', '.join(ids)} of {', '.join(filter(None, facts))}: {rule}."
     caption += " Each map has its own scale."
-    if densities := [_name(p) for p in predictors if p.output == "density"]:
+    if densities := [_name(one) for one in sources if one.output == "density"]:
         caption += f" The densities of {', '.join(densities)} are blurred like the human ones."
-    titles = ["Stimulus", "Humans", *map(_name, predictors)]
+    titles = ["Stimulus", "Humans", *map(_name, sources)]
     drawing = grid_figure(caption, titles, rows, file_format)
     report_lacking(drawing.lacking)
     write_atomically(path, drawing.files[file_format])
@@ -140,21 +137,21 @@ def _named(names: Sequence[str], stimuli: Sequence[Stimulus]) -> list[Stimulus]:
 
 
 def _ranked(
-    run: Plan, predictors: Sequence[Predictor], pick: str, name: str | None
+    plan: Plan, sources: Sequence[Source], pick: str, name: str | None
 ) -> tuple[list[Stimulus], str]:
-    judged = predictors[: 2 if pick == "differ" else 1]
+    judged = sources[: 2 if pick == "differ" else 1]
     if pick == "differ" and len(judged) < 2:
         raise BenchError("--pick differ compares the first two models, so name two.")
-    name = name or ("nss" if run.truth.fixated else "cc")
-    (metric,) = requested_metrics([name], run.truth.protocol)
-    result = run.score(judged, [metric])
+    name = name or ("nss" if plan.truth.fixated else "cc")
+    (metric,) = requested_metrics([name], plan.truth.protocol)
+    result = plan.score(judged, [metric])
     if any(metric.name not in means for means in result.means().values()):
         raise BenchError(f"Only one of the two models has {metric.name}; choose another --metric.")
     scores = [[one[metric.name] for one in row.values()] for row in result.values.values()]
     keys = -np.abs(np.subtract(scores[0], scores[-1])) if pick == "differ" else np.array(scores[0])
     if pick != "differ" and metric.higher_is_better == (pick == "best"):
         keys = -keys
-    stimuli = [stimulus for stimulus in run.stimuli() if stimulus.id in result.categories]
+    stimuli = [stimulus for stimulus in plan.stimuli() if stimulus.id in result.categories]
     who = " and ".join(map(_name, judged))
     how = f"{who} differ most" if pick == "differ" else f"{who} does {pick}"
     rule = f"those of {len(stimuli)} on which {how} in {metric.label or metric.name}"
@@ -162,8 +159,8 @@ def _ranked(
 
 
 def _row(
-    run: Plan,
-    predictors: Sequence[Predictor],
+    plan: Plan,
+    sources: Sequence[Source],
     stimulus: Stimulus,
     style: write.OverlayStyle,
     overlay: bool,
@@ -171,15 +168,17 @@ def _row(
     from matplotlib import colormaps
 
     picture = Picture(stimulus)
-    planes = [gallery.shown_humans(run.truth, stimulus, _LONGER_SIDE)] + [
-        gallery.shown_map(p, p.prediction(stimulus, picture).values, run.truth, _LONGER_SIDE)
-        for p in predictors
+    planes = [thumbnails.shown_humans(plan.truth, stimulus, _LONGER_SIDE)] + [
+        thumbnails.shown_map(
+            one, one.prediction(stimulus, picture).values, plan.truth, _LONGER_SIDE
+        )
+        for one in sources
     ]
-    pixels, colours = gallery.shown_pixels(picture, planes[0]), colormaps[style.colormap]
+    pixels, colours = thumbnails.shown_pixels(picture, planes[0]), colormaps[style.colormap]
     if overlay:
         return [pixels, *(np.asarray(write.overlay(pixels, plane, style)) for plane in planes)]
     return [pixels, *(colours(plane / 255, bytes=True)[..., :3] for plane in planes)]
 
 
-def _name(predictor: Predictor) -> str:
-    return model_name(predictor.label) + marks_text(predictor.marks)
+def _name(source: Source) -> str:
+    return model_name(source.label) + marks_text(source.description.marks)

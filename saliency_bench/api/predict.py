@@ -12,12 +12,13 @@ from saliency_bench.api.options.groups import GroundTruthOptions
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError, abridged
+from saliency_bench.core.outputs import spare_inputs
 from saliency_bench.imaging.write import OverlayStyle
 from saliency_bench.metrics.protocol import get_protocol
 from saliency_bench.predictors.base import Predictor
 from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.predictors.saved_maps import FilePredictor
-from saliency_bench.predictors.writing import gather_images, write_maps
+from saliency_bench.predictors.writing import FileStyle, gather_images, write_maps
 from saliency_bench.registry.datasets import DatasetLike, open_dataset
 from saliency_bench.registry.lineup import Maps
 from saliency_bench.registry.models import resolve_model
@@ -75,7 +76,7 @@ def predict(
         raise BenchError("human-all, a folder of maps, --split and --limit each need a --dataset.")
     opacity, colormap = options["opacity"], options["colormap"]
     styled = options["overlay"] or opacity is not None or colormap is not None
-    style = OverlayStyle.of(opacity, colormap) if styled else None
+    style = FileStyle(options["format"], OverlayStyle.of(opacity, colormap) if styled else None)
     with runtime_for([entry], options) as runtime:
         predictor: Predictor
         inputs: list[Path] = []
@@ -96,7 +97,9 @@ def predict(
                 predictor = FilePredictor(label, entry.path, loaded, stimuli, reading, runtime)
             else:
                 predictor = ModelPredictor(entry, runtime, reading)
-        write_maps(predictor, stimuli, folder, options["format"], style, runtime.jobs, inputs)
+        inputs += (stimulus.path for stimulus in stimuli)
+        spare_inputs((folder / name for one in stimuli for name in style.names(one)), inputs)
+        write_maps(predictor, stimuli, folder, style, runtime.jobs)
     return len(stimuli)
 
 

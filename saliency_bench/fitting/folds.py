@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.fitting.fit import fitted_on
@@ -12,7 +11,7 @@ from saliency_bench.imaging.fingerprint import group_copies
 from saliency_bench.imaging.partition import assign_folds
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.maps.prediction import Prediction, Reading
-from saliency_bench.predictors.base import Predictor
+from saliency_bench.predictors.base import Description, Predictor
 from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.scoring.ground_truth import DatasetTruth
@@ -43,11 +42,8 @@ class FoldPredictor(Predictor):
         self.models = [
             ModelPredictor(fitted_on(spec, images, fitting), runtime, reading) for images in rest
         ]
-        first = self.models[0]
-        super().__init__(spec.label, first.output)
-        self.suits_processes, self.thread_safe = first.suits_processes, first.thread_safe
-        self.worker_setup, self.repeats_cheaply = first.worker_setup, first.repeats_cheaply
-        self.notes = [*first.notes, f"cross-validated in {count} folds"]
+        super().__init__(spec.label, self.models[0].output)
+        self.scheduling = self.models[0].scheduling
 
     def share_of(self, model: ModelPredictor, stimuli: Sequence[Stimulus]) -> list[Stimulus]:
         return [stimulus for stimulus in stimuli if self._model_for(stimulus) is model]
@@ -55,14 +51,14 @@ class FoldPredictor(Predictor):
     def key(self, stimulus: Stimulus) -> object | None:
         return self._model_for(stimulus).key(stimulus)
 
-    def describe(self) -> dict[str, Any]:
-        record = self.models[0].describe()
-        del record["parameters"]["weights"]
-        return record | {
+    def describe(self) -> Description:
+        first, count = self.models[0].describe(), len(self.models)
+        facts = {
+            "parameters": {k: v for k, v in first.facts["parameters"].items() if k != "weights"},
             "weight_hashes": [model.weight_hashes for model in self.models],
-            "folds": len(self.models),
-            "overlap": sum(model.overlap for model in self.models),
+            "folds": count,
         }
+        return first + Description(facts, [f"cross-validated in {count} folds"])
 
     def covers(self, stimulus: Stimulus) -> bool:
         return stimulus.id in self._folds

@@ -12,6 +12,7 @@ from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.fingerprint import ImageIdentity
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.models.training_record import TrainingRecord, shipped_images
+from saliency_bench.predictors.base import Description
 from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.registry import plugins
 from saliency_bench.registry.datasets import DataRequest, dataset_source, open_dataset
@@ -33,21 +34,20 @@ def guard_overlap(
     stimuli: Sequence[Stimulus],
     *,
     allow: bool,
-) -> None:
-    """Refuse, mark or explain the row if its model has seen images that it is to predict."""
+) -> Description:
+    """Say whether the model was trained on these images, and refuse if so, unless `allow`."""
     spec, model, runtime = predictor.spec, predictor.model, predictor.runtime
     with spec.running():
         fitted = model.training()
     own = [model.trained_on] if isinstance(model.trained_on, str) else model.trained_on
     declared = {name: _declared(name, predictor, dataset) for name in (*own, *spec.trained_on)}
     trainings = [training for training in (fitted, *declared.values()) if training]
-    if unchecked := [Path(name).name for name, training in declared.items() if not training]:
-        predictor.notes.append(
-            f"trained on {', '.join(unchecked)}, whose images are not here to be checked against"
-        )
-    predictor.trained_on = ", ".join([t.dataset for t in trainings] + unchecked) or None
+    unchecked = [Path(name).name for name, training in declared.items() if not training]
+    absent = f"trained on {', '.join(unchecked)}, whose images are not here to be checked against"
+    notes, marks = [absent] if unchecked else [], []
+    trained_on = ", ".join([t.dataset for t in trainings] + unchecked) or None
     if not trainings:
-        return
+        return Description({"trained_on": trained_on, "overlap": 0}, notes)
     images = list(zip(stimuli, identify(stimuli, runtime), strict=True))
 
     def seen_in(sets: Sequence[TrainingRecord]) -> list[str]:
@@ -63,10 +63,8 @@ def guard_overlap(
         ]
     origin = ", ".join(map(_origin, trainings))
     if fitted and spec.meant_for and {spec.meant_for} != set(fitted.dataset_names):
-        predictor.marks.append(f"fitted on {fitted.dataset}")
-        predictor.notes.append(
-            f"these parameters are meant for a fit on {spec.meant_for}; see bench fit"
-        )
+        marks.append(f"fitted on {fitted.dataset}")
+        notes.append(f"these parameters are meant for a fit on {spec.meant_for}; see bench fit")
     if seen and not allow:
         raise BenchError(
             f"{predictor.label} was trained on {len(seen)} of these {len(stimuli)} images or on "
@@ -76,8 +74,7 @@ def guard_overlap(
         )
     exact_only = not all(training.knows_altered_copies for training in trainings)
     if seen:
-        predictor.overlap = len(seen)
-        predictor.marks.append("overlap")
+        marks.append("overlap")
         note = f"trained on {len(seen)} of these {len(stimuli)} images, so its scores are inflated"
     elif skipped := seen_in(left_out):
         note = (
@@ -90,7 +87,7 @@ def guard_overlap(
         note = f"fitted on {origin}; none of these images"
     if exact_only:
         note += " (fit it again to have resized and recompressed copies recognised)"
-    predictor.notes.append(note)
+    return Description({"trained_on": trained_on, "overlap": len(seen)}, [*notes, note], marks)
 
 
 def _origin(training: TrainingRecord) -> str:

@@ -44,12 +44,6 @@ class ImageTruth:
     make_density: Callable[[], Array]
     make_negatives: Callable[[], Negatives]
     make_baseline: Callable[[], Array]
-    make_whole_density: Callable[[], Array] | None = None
-    """Given only if `fixations` is a part of the image's fixations, such as one observer's."""
-
-    def image_density(self) -> Array:
-        """The density of all the image's fixations, even where only some of them are scored."""
-        return self.make_whole_density() if self.make_whole_density else self.density.values
 
     @lazy
     def every_pixel(self) -> Array:

@@ -17,6 +17,7 @@ from saliency_bench.models.builtin.baselines import smooth_prior
 from saliency_bench.models.builtin.iseel import Iseel
 from saliency_bench.papers.setting import Setting, human_rows
 from saliency_bench.papers.similar_scenes import most_and_least_similar
+from saliency_bench.predictors.source import Source
 from saliency_bench.registry.datasets import dataset_source
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.spec import ModelSpec
@@ -53,7 +54,7 @@ def _similar_pairs(setting: Setting) -> Section:
     ground = setting.ground("mit1003")
     partners = most_and_least_similar(ground, setting.runtime)
     metrics = requested_metrics(["sauc", "cc", "nss"], MIT)
-    (board,) = boards_of([setting.run(ground).score(partners, metrics)])
+    (board,) = boards_of([setting.run(ground).score([*map(Source.of, partners)], metrics)])
     statistics = Statistics(board)
     gaps = [replace(t, folded=False) for t in supplement.gap_tables("similar", statistics)[1:]]
     claim = (

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from saliency_bench.api.evaluate import predictors_for
+from saliency_bench.api.sources import SourceMaker
 from saliency_bench.execution.runtime import Runtime
-from saliency_bench.maps.prediction import Reading
 from saliency_bench.metrics.protocol import MIT
 from saliency_bench.registry.datasets import DataRequest
 from saliency_bench.registry.lineup import resolve_lineup
@@ -51,9 +50,8 @@ class Setting:
         matched: bool = False,
     ) -> Board:
         run = replace(self.run(ground), match_histogram=matched)
-        lineup = resolve_lineup(models, {})
-        predictors = predictors_for(lineup, run, Reading())
-        return boards_of([run.score(predictors, requested_metrics(metrics, MIT))])[0]
+        maker = SourceMaker(resolve_lineup(models, {}))
+        return boards_of([maker.score(run, requested_metrics(metrics, MIT))])[0]
 
 
 def human_rows(ground: DatasetTruth) -> list[str]:

@@ -11,7 +11,7 @@ from saliency_bench.fitting.folds import copy_groups
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.maps.prediction import Prediction, Reading, make_prediction
 from saliency_bench.models.parts.gist import gist
-from saliency_bench.predictors.base import Predictor
+from saliency_bench.predictors.base import Description, Predictor
 from saliency_bench.scoring.ground_truth import DatasetTruth
 
 
@@ -32,8 +32,8 @@ class BorrowedDensity(Predictor):
         )
         return Prediction(stretched.values)
 
-    def describe(self) -> dict[str, Any]:
-        return {"kind": "borrowed density"}
+    def describe(self) -> Description:
+        return Description({"kind": "borrowed density"})
 
 
 def most_and_least_similar(ground: DatasetTruth, runtime: Runtime) -> Sequence[BorrowedDensity]:

@@ -18,7 +18,7 @@ from saliency_bench.execution.device import on_device_thread
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.maps.prediction import Prediction, Reading, make_prediction
-from saliency_bench.predictors.base import Predictor
+from saliency_bench.predictors.base import Description, Predictor, Scheduling
 from saliency_bench.registry.plugins import import_file
 from saliency_bench.registry.spec import ModelSpec
 
@@ -36,42 +36,33 @@ class ModelPredictor(Predictor):
         super().__init__(spec.label, output)
         self.reading = replace(reading, kind="map" if output == "prior" else output)
         on_gpu = self.model.uses_torch and runtime.device != "cpu"
-        self.suits_processes = spec.built_in and (
-            not self.model.uses_torch or (on_gpu and self.model.feeds_device)
+        self.scheduling = Scheduling(
+            suits_processes=spec.built_in
+            and (not self.model.uses_torch or (on_gpu and self.model.feeds_device)),
+            thread_safe=self.model.thread_safe,
+            repeats_cheaply=spec.built_in
+            and bool(runtime.cache.root or not self.model.cache_responses),
+            worker_setup=[partial(import_file, spec.file)] if spec.file else [],
         )
-        self.repeats_cheaply = spec.built_in and bool(
-            runtime.cache.root or not self.model.cache_responses
-        )
-        # Ours hand their networks to the device's thread themselves.
+        # Built-in models hand their networks to the device's thread themselves.
         self._device = runtime.device if on_gpu and not spec.built_in else "cpu"
-        self.thread_safe = self.model.thread_safe
-        self.worker_setup = [partial(import_file, spec.file)] if spec.file else []
         with spec.running():
             self.weight_hashes = self.model.weight_hashes()
             training = self.model.training() if self.model.leaves_one_out else None
         self.computed_with = runtime.facts(self.model.uses_torch, self.model.uses_backbone)
         parameters = spec.parameters()
         if self.weight_hashes:
-            parameters.pop("weights", None)  # What counts is their content, not their place.
+            parameters.pop("weights", None)  # Their content matters, and their path does not.
         rendering = {k: parameters.pop(k, None) for k in sorted(self.model.render_parameters)}
         left_out = training and training.fingerprints
         self._responses = spec.cache_key(
             runtime, parameters, self.weight_hashes, self.computed_with, left_out
         )
         self.fingerprint = self._responses and (self._responses, rendering, astuple(self.reading))
-        self.trained_on: str | None = None
-        self.overlap = 0
-        """Both as the overlap guard finds them."""
         self._kept, self._to_keep = Cache(), set[str]()
         self._failed: dict[str, BenchError] = {}
         self._respond: Callable[[Picture], object] | None = None
         self._lock = threading.RLock()
-        if self.model.caveat:
-            self.notes.append(self.model.caveat)
-        if spec.tuned_on:
-            self.notes.append(
-                f"parameters tuned on {spec.tuned_on}; scores on those images are optimistic"
-            )
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_respond": None, "_lock": None}
@@ -80,9 +71,22 @@ class ModelPredictor(Predictor):
         vars(self).update(state, _lock=threading.RLock())
 
     def predict(self, image: object) -> Array:
-        """The map of a path, PIL image, array or tensor: a 2-D float array of the image's size.
+        """Predict one image.
 
-        For a model of densities it sums to 1.
+        Parameters
+        ----------
+        image : path, PIL image, array or tensor
+            Grey, RGB or RGBA, with values from 0 to 1 or from 0 to 255.
+
+        Returns
+        -------
+        ndarray
+            A 2-D float array of the image's size. For a model of densities it sums to 1.
+
+        Raises
+        ------
+        BenchError
+            If the image cannot be read, the model fails, or its output is not a valid map.
         """
         values = self._predict(Picture(image)).values
         return values if values.dtype.kind == "f" else values.astype(np.float32)
@@ -90,8 +94,8 @@ class ModelPredictor(Predictor):
     def key(self, stimulus: Stimulus) -> object | None:
         return self.fingerprint and (*self.fingerprint, self._degrees(stimulus))
 
-    def describe(self) -> dict[str, Any]:
-        return {
+    def describe(self) -> Description:
+        facts = {
             "kind": "model",
             "model": self.spec.short_reference,
             "version": self.model.version,
@@ -100,15 +104,21 @@ class ModelPredictor(Predictor):
             "code_hash": self.spec.code_hash,
             "weight_hashes": self.weight_hashes,
             **self.computed_with,
-            "trained_on": self.trained_on,
+            # The overlap guard and cross-validation replace these three.
+            "trained_on": None,
             "folds": None,
-            "overlap": self.overlap,
+            "overlap": 0,
         }
+        tuned_on = self.spec.tuned_on
+        tuning = (
+            tuned_on and f"parameters tuned on {tuned_on}; scores on those images are optimistic"
+        )
+        return Description(facts, [note for note in (self.model.caveat, tuning) if note])
 
     def identity(self) -> object:
         # `describe` leaves out folders, which may be all that tells two experiments apart.
         origin = self.spec.reference, self.spec.parameters(), self.spec.dependencies()
-        return self.describe(), astuple(self.reading), origin
+        return self.describe().facts, astuple(self.reading), origin
 
     def prepare(self, stimuli: Sequence[Stimulus]) -> None:
         if not all(
@@ -128,7 +138,7 @@ class ModelPredictor(Predictor):
             try:
                 return self._predict(picture)
             except BenchError as error:
-                if self.output is None:  # One of the first images, which the run comes back to.
+                if self.output is None:  # The run comes back to the images that it sampled.
                     self._failed[stimulus.id] = error
                 raise
 
@@ -150,7 +160,7 @@ class ModelPredictor(Predictor):
 
     def _new_response(self, picture: Picture) -> Array:
         respond = self._load()
-        with nullcontext() if self.thread_safe else self._lock, self.spec.running():
+        with nullcontext() if self.model.thread_safe else self._lock, self.spec.running():
             # A copy, since a model may use the same buffer for the next image.
             return on_device_thread(self._device, lambda: to_numpy(respond(picture)).copy())
 

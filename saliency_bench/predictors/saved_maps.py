@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
-from typing import Any
 
 from saliency_bench.core.errors import BenchError, abridged, refuse
 from saliency_bench.core.files import digest
@@ -15,7 +14,7 @@ from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.read import MAP_SUFFIXES, decode_map, map_shape, naming
 from saliency_bench.maps.containers import open_maps
 from saliency_bench.maps.prediction import Prediction, Reading, make_prediction
-from saliency_bench.predictors.base import Predictor
+from saliency_bench.predictors.base import Description, Predictor
 
 _MAY_HOLD_FLOATS = (".npy", ".npz", ".mat", ".tif", ".tiff")
 
@@ -52,10 +51,7 @@ class FilePredictor(Predictor):
             refuse(f"The maps in {files.given} cannot be used", [*filter(None, faults), *problems])
         used = {index for indices in matches.files.values() for index in indices}
         maps = (i for i in range(len(files.names)) if files.suffix(i) in MAP_SUFFIXES)
-        if strays := [files.names[index] for index in maps if index not in used]:
-            self.notes.append(
-                f"ignored {len(strays)} file(s) that match no image: {abridged(strays, 3)}"
-            )
+        self._strays = [files.names[index] for index in maps if index not in used]
         if not any(files.suffix(index) in _MAY_HOLD_FLOATS for index in used):
             self.output = self.output or "map"
 
@@ -63,12 +59,13 @@ class FilePredictor(Predictor):
         suffix = self._files.suffix(self._index[stimulus.id])
         return self._hash(stimulus), suffix, stimulus.exif_rule, astuple(self._reading)
 
-    def describe(self) -> dict[str, Any]:
-        return {
-            "kind": "maps",
-            "path": self._files.path.resolve().name,
-            "content_hash": digest([self._hash(stimulus) for stimulus in self._needed]),
-        }
+    def describe(self) -> Description:
+        content = digest([self._hash(stimulus) for stimulus in self._needed])
+        facts = {"kind": "maps", "path": self._files.path.resolve().name, "content_hash": content}
+        note = (
+            f"ignored {len(self._strays)} file(s) that match no image: {abridged(self._strays, 3)}"
+        )
+        return Description(facts, [note] if self._strays else [])
 
     def identity(self) -> object:
         return str(self._files.path.resolve()), astuple(self._reading)
@@ -83,7 +80,7 @@ class FilePredictor(Predictor):
             if self._stamps.get(index, stamp) != stamp:
                 raise BenchError("it was changed during the run")
             plane = decode_map(content, self._files.suffix(index), stimulus.exif_rule)
-            return self.checked(make_prediction(plane, stimulus.shape, self._reading))
+            return make_prediction(plane, stimulus.shape, self._reading)
 
     def _hash(self, stimulus: Stimulus) -> str:
         if stimulus.id not in self._hashes:

@@ -5,14 +5,14 @@ import math
 from collections import Counter
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
 from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_name
 from saliency_bench.core.files import digest
-from saliency_bench.core.outputs import ListedOutput, spare_inputs
+from saliency_bench.core.outputs import ListedOutput
 from saliency_bench.core.progress import notice
 from saliency_bench.core.vocabulary import MapFormat
 from saliency_bench.datasets.base import checked
@@ -20,80 +20,93 @@ from saliency_bench.datasets.own_data import image_files
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.write import OverlayStyle, encode_map, overlay
 from saliency_bench.maps.prediction import to_log_density
-from saliency_bench.predictors.base import Predictor, count_events, executor_for
+from saliency_bench.predictors.base import Predictor, executor_for
 from saliency_bench.predictors.model import ModelPredictor
+from saliency_bench.predictors.source import Source, event_notes
 
 _OVERLAYS = "overlays/"
 
 
+@dataclass(frozen=True)
+class FileStyle:
+    """Which files are written for each image."""
+
+    format: MapFormat
+    overlays: OverlayStyle | None = None
+
+    def __post_init__(self) -> None:
+        if self.format not in get_args(MapFormat):
+            raise unknown_name("format", self.format, get_args(MapFormat))
+
+    def names(self, stimulus: Stimulus) -> list[str]:
+        overlays = [f"{_OVERLAYS}{stimulus.id}.jpg"] if self.overlays else []
+        return [f"{stimulus.id}.{self.format}", *overlays]
+
+    def holds_logarithms(self, source: Source) -> bool:
+        """A density is stored in `.npy` as its logarithm, by which readers tell it from a map."""
+        return source.gives_densities and self.format == "npy"
+
+
+def settled_source(predictor: Predictor, stimuli: Sequence[Stimulus], jobs: int) -> Source:
+    return Source.of(predictor).settled(stimuli, executor_for([predictor], jobs))
+
+
 def map_files(
-    predictor: Predictor,
-    stimuli: Sequence[Stimulus],
-    file_format: MapFormat,
-    jobs: int,
-    *,
-    overlays: OverlayStyle | None = None,
+    source: Source, stimuli: Sequence[Stimulus], style: FileStyle, jobs: int
 ) -> Generator[tuple[str, bytes], None, None]:
-    """Each file's name and content. Faults are raised together, after the last good one."""
-    executor = executor_for([predictor], jobs)
+    """Yield each file's name and content. Faults are raised together, after the last good file."""
+    executor = executor_for([source.predictor], jobs)
     executor = replace(executor, split_torch=executor.split_torch and len(stimuli) >= jobs)
-    predictor.prepare(stimuli)
-    work = partial(_encode, predictor, file_format, overlays)
+    source.predictor.prepare(stimuli)
+    work = partial(_encode, source, style)
     pixels = sum(math.prod(stimulus.shape) for stimulus in stimuli)
-    description, failure = f"Predicting with {predictor.label}", "Nothing was written"
+    description, failure = f"Predicting with {source.label}", "Nothing was written"
     events, from_cache = {}, 0
     with closing(executor.map(work, stimuli, description, pixels=pixels, failure=failure)) as done:
         for stimulus, (files, applied, cached) in zip(stimuli, done, strict=True):
             events[stimulus.id] = applied
             from_cache += cached
             yield from files.items()
-    predictor.check_alike(events)
-    for line in count_events(Counter(event for each in events.values() for event in each)):
+    source.check_alike(events)
+    for line in event_notes(Counter(event for each in events.values() for event in each)):
         notice(line)
-    if isinstance(predictor, ModelPredictor):
+    if isinstance(source.predictor, ModelPredictor):
         notice(f"From the cache: {from_cache} of {len(stimuli)} predictions.")
 
 
 def _encode(
-    predictor: Predictor, file_format: MapFormat, overlays: OverlayStyle | None, stimulus: Stimulus
+    source: Source, style: FileStyle, stimulus: Stimulus
 ) -> tuple[dict[str, bytes], tuple[str, ...], bool]:
     picture = Picture(stimulus)
-    prediction = predictor.prediction(stimulus, picture)
-    # In `.npy`, a density is stored as its logarithm, which is how readers tell it from a map.
-    as_log = predictor.output == "density" and file_format == "npy"
-    values = to_log_density(prediction.values) if as_log else prediction.values
-    files = {f"{stimulus.id}.{file_format}": encode_map(values, file_format)}
-    if overlays:
+    prediction = source.prediction(stimulus, picture)
+    values = prediction.values
+    stored = to_log_density(values) if style.holds_logarithms(source) else values
+    contents = [encode_map(stored, style.format)]
+    if style.overlays:
         content = io.BytesIO()
-        overlay(picture.pixels, prediction.values, overlays).save(content, "JPEG", quality=90)
-        files[f"{_OVERLAYS}{stimulus.id}.jpg"] = content.getvalue()
+        overlay(picture.pixels, values, style.overlays).save(content, "JPEG", quality=90)
+        contents.append(content.getvalue())
+    files = dict(zip(style.names(stimulus), contents, strict=True))
     return files, prediction.events, prediction.from_cache
 
 
 def write_maps(
-    model: Predictor,
+    predictor: Predictor,
     stimuli: Sequence[Stimulus],
     out: Path,
-    file_format: MapFormat,
-    overlays: OverlayStyle | None,
+    style: FileStyle,
     jobs: int,
-    other_inputs: Sequence[Path],
 ) -> None:
-    """Write `out/<id>.<format>` for each image."""
-    if file_format not in get_args(MapFormat):
-        raise unknown_name("format", file_format, get_args(MapFormat))
-    output, inputs = ListedOutput(out, "predict"), [*(s.path for s in stimuli), *other_inputs]
-    names = [f"{s.id}.{file_format}" for s in stimuli]
-    if overlays:
-        names += [f"{_OVERLAYS}{s.id}.jpg" for s in stimuli]
-    spare_inputs((out / name for name in names), inputs)
-    maker = digest(model.identity())
+    """Write each image's files into `out`."""
+    output = ListedOutput(out, "predict")
+    names = [name for stimulus in stimuli for name in style.names(stimulus)]
+    maker = digest(predictor.identity())
     _check_addition(output, maker, dict.fromkeys(names, ""))
     output.check(names)
-    model.settle_output(stimuli, executor_for([model], jobs))
+    source = settled_source(predictor, stimuli, jobs)
     with (
         output.writing(maker, partial(_check_addition, output, maker)) as draft,
-        closing(map_files(model, stimuli, file_format, jobs, overlays=overlays)) as files,
+        closing(map_files(source, stimuli, style, jobs)) as files,
     ):
         for name, content in files:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)

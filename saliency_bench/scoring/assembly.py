@@ -1,43 +1,49 @@
-"""The contents of `run.json`."""
+"""Puts the scores of a run together with their record, which is stored as `run.json`."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from statistics import fmean
 from typing import Any, cast
 
 from saliency_bench.core import __version__
-from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import abridged
 from saliency_bench.core.files import digest
 from saliency_bench.core.release import library_versions
 from saliency_bench.imaging.picture import Stimulus
-from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.kernel_density import gold_standard_gains
-from saliency_bench.predictors.base import count_events
+from saliency_bench.predictors.source import event_notes
 from saliency_bench.results.record import FORMAT_VERSION, RowRecord, RunRecord
 from saliency_bench.results.result import Result
 from saliency_bench.results.storage import Scores
 from saliency_bench.results.text import marks_text
+from saliency_bench.scoring.breakdowns.base import Findings
 from saliency_bench.scoring.ground_truth import DatasetTruth
-from saliency_bench.scoring.rows.base import Row, Scored
+from saliency_bench.scoring.rows.base import Row, RowSetup, Scored
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Which images were chosen and scored, and what was left out."""
+
+    split: str | None
+    limit: int | None
+    stimuli: Sequence[Stimulus]
+    with_one_observer: Collection[str]
+    excluded_metrics: Mapping[str, str]
 
 
 def assemble(
-    rows: Sequence[Row],
-    scored: Sequence[Mapping[str, Scored]],
-    metrics: Sequence[Metric],
-    stimuli: Sequence[Stimulus],
-    truth: DatasetTruth,
-    *,
-    split: str | None,
-    limit: int | None,
-    excluded_images: Mapping[str, str],
-    excluded_metrics: Mapping[str, str],
-    cache: Cache,
+    rows: Sequence[Row], scored: Sequence[Mapping[str, Scored]], setup: RowSetup, coverage: Coverage
 ) -> Result:
-    dataset = truth.dataset
+    truth, dataset, metrics = setup.truth, setup.truth.dataset, setup.metrics
+    split, limit, stimuli = coverage.split, coverage.limit, coverage.stimuli
+    excluded_images = {
+        s.id: "only one observer" if s.id in coverage.with_one_observer else "no fixations"
+        for s in dataset.select(split, limit)
+        if s.id not in scored[0]
+    }
     in_split = len(dataset.select(split))
     models = [_row_record(row, by_image) for row, by_image in zip(rows, scored, strict=True)]
     values = {
@@ -47,12 +53,12 @@ def assemble(
         for model, each in zip(models, scored, strict=True)
     }
     categories = {stimulus.id: stimulus.category for stimulus in stimuli}
-    notes = [*dataset.notes, *_exclusion_notes(truth, excluded_images, excluded_metrics)]
+    notes = [*dataset.notes, *_exclusion_notes(truth, excluded_images, coverage.excluded_metrics)]
     if dataset.fixation_set:
         notes.insert(0, f"Fixations: {dataset.fixation_set}.")
     information = None
     if any(metric.name == "ig" for metric in metrics):
-        information = _information(truth, stimuli, cache)
+        information = _information(truth, stimuli)
         notes.append(f"ig is in bits per fixation over the {information['baseline']}.")
         if gold := information["gold_standard"]:
             _add_explained_shares(values, models, gold)
@@ -83,8 +89,8 @@ def assemble(
         "models": models,
         "information": information,
         "excluded": {
-            "images": dict(excluded_images),
-            "metrics": dict(excluded_metrics),
+            "images": excluded_images,
+            "metrics": dict(coverage.excluded_metrics),
             "fixations_off_image_or_empty": dataset.dropped_fixations,
         },
         "notes": notes,
@@ -93,19 +99,25 @@ def assemble(
     return Result(record, values, categories)
 
 
+def with_findings(result: Result, findings: Findings) -> Result:
+    notes = [*result.record["notes"], *findings.notes]
+    record = {**result.record, **findings.record, "notes": notes}
+    return replace(result, record=record, details={**result.details, **findings.tables})
+
+
 def _row_record(row: Row, scored: Mapping[str, Scored]) -> RowRecord:
-    predictor = row.predictor
+    described = row.source.description + row.own_description()
     events = Counter(event for one in scored.values() for event in one.events)
     if 2 * events["inverted"] <= len(scored):  # Any model fails on some images.
         del events["inverted"]
     record: dict[str, Any] = {
-        "label": predictor.label + marks_text(predictor.marks),
-        **predictor.describe(),
-        "output": predictor.output,
+        "label": row.source.label + marks_text(described.marks),
+        **described.facts,
+        "output": row.source.output,
         "metrics": [metric.name for metric in row.metrics],
-        "marks": predictor.marks,
+        "marks": described.marks,
         "maps": dict(sorted(events.items())),
-        "notes": [*predictor.notes, *count_events(events)],
+        "notes": [*described.notes, *event_notes(events)],
     }
     return cast(RowRecord, record)
 
@@ -128,12 +140,12 @@ def _exclusion_notes(
     return notes
 
 
-def _information(truth: DatasetTruth, stimuli: Sequence[Stimulus], cache: Cache) -> dict[str, Any]:
+def _information(truth: DatasetTruth, stimuli: Sequence[Stimulus]) -> dict[str, Any]:
     baseline, dataset = truth.baseline(), truth.dataset
     gold = None
     if dataset.has_observers and truth.sigma is not None:
         key = ("gold standard", truth.content_hash, truth.sigma)
-        gains = cache.remember(
+        gains = truth.cache.remember(
             key, partial(gold_standard_gains, truth.fixated, baseline, truth.sigma)
         )
         gold = fmean(gains[stimulus.id] for stimulus in stimuli)

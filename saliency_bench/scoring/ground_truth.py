@@ -3,14 +3,17 @@
 import math
 import threading
 from collections.abc import Callable
+from dataclasses import asdict, replace
 from statistics import fmean
 from typing import Any, TypeVar
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
+from saliency_bench.core.files import digest
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets.base import Dataset
+from saliency_bench.datasets.choice import FixationChoice
 from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import naming
@@ -30,16 +33,18 @@ class EmptyDensityError(BenchError):
 
 
 class DatasetTruth:
-    """The sAUC pool and the baseline always come from the whole dataset."""
+    """The negatives of sAUC and the baseline of ig always come from the whole dataset."""
 
     def __init__(
         self, dataset: Dataset, protocol: Protocol, sigma: float | None, cache: Cache
     ) -> None:
-        self.dataset, self.protocol, self._cache = dataset, protocol, cache
+        self.dataset, self.protocol, self.cache = dataset, protocol, cache
         self.content_hash = dataset.content_hash
         self.sigma = dataset.sigma if sigma is None else float(sigma)
         if self.sigma is not None and not 0 < self.sigma <= _LARGEST_SIGMA:
             raise BenchError(f"sigma must lie between 0 and {_LARGEST_SIGMA} px, not {self.sigma}.")
+        self.key = digest(self.content_hash, self.sigma, asdict(protocol))
+        """Identifies this ground truth in cache keys."""
         self.computes_density = dataset.fixations is not None and (
             dataset.densities is None or not protocol.prefers_dataset_density
         )
@@ -56,6 +61,15 @@ class DatasetTruth:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _building=threading.Lock())
+
+    @property
+    def is_weighted(self) -> bool:
+        return any(points.weight is not None for points, _ in self.fixated.values())
+
+    def narrowed(self, choice: FixationChoice) -> "DatasetTruth":
+        """The ground truth of a run that also made this choice of fixations."""
+        choice = replace(choice, weight="duration") if self.is_weighted else choice
+        return DatasetTruth(choice.apply(self.dataset), self.protocol, self.sigma, self.cache)
 
     def require_sigma(self, purpose: str) -> float:
         if self.sigma is None:
@@ -91,7 +105,6 @@ class DatasetTruth:
             lambda: self.baseline().at_fixations(stimulus.id)[
                 slice(None) if which is None else which
             ],
-            None if which is None else lambda: self.density(stimulus),
         )
 
     def density(self, stimulus: Stimulus) -> Array:
@@ -113,16 +126,16 @@ class DatasetTruth:
     def baseline(self) -> CenterBiasBaseline:
         def build() -> CenterBiasBaseline:
             key = ("baseline", self.content_hash)
-            found = self._cache.get(key)
+            found = self.cache.get(key)
             baseline = CenterBiasBaseline(self.fixated, tuple(found) if found else None)
             if not found:
-                self._cache.put(key, [baseline.bandwidth, baseline.uniform_share])
+                self.cache.put(key, [baseline.bandwidth, baseline.uniform_share])
             return baseline
 
         return self._once("baseline", build)
 
     def mean_fixation_count(self) -> float:
-        """Infinite where only densities are known."""
+        """The mean number of fixations on an image; infinite if only densities are known."""
         if not self.fixated:
             return math.inf
         # Unequal weights make a density as noisy as fewer fixations would.
@@ -136,7 +149,7 @@ class DatasetTruth:
         return self._once("pool", lambda: FixationPool(counted))
 
     def _counted(self, points: Fixations, shape: Shape) -> Fixations:
-        # Only a fit has weights under such a protocol.
+        # Weights occur under such a protocol only in a fit, and merging would lose them.
         merged = self.protocol.distinct_points and points.weight is None
         return points.distinct(shape) if merged else points
 

@@ -41,10 +41,10 @@ def requested_metrics(asked: Sequence[str | Metric] | str, protocol: Protocol) -
 def possible_metrics(
     asked: Sequence[Metric], truth: DatasetTruth, *, with_ig: bool
 ) -> tuple[list[Metric], dict[str, str]]:
-    """Those that the ground truth allows, and why each of the others is left out."""
+    """The metrics that the ground truth allows, and the reason for each one that is left out."""
     names = [*truth.protocol.metrics, "ig"] if with_ig else truth.protocol.metrics
     defaults = [BUILT_IN_METRICS[name] for name in names]
-    if any(points.weight is not None for points, _ in truth.fixated.values()):
+    if truth.is_weighted:
         if truth.protocol.distinct_points:
             raise BenchError(
                 f"Protocol {truth.protocol.name} counts each fixated pixel once, so it cannot "

@@ -1,7 +1,7 @@
-"""From predictors to a result: choose the metrics and each row's way of scoring, and score."""
+"""From sources to a result: choose the images, the metrics and the kinds of row, and score."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from saliency_bench.core.errors import BenchError
@@ -10,158 +10,145 @@ from saliency_bench.execution.executor import Executor
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.catalogue import Metric
-from saliency_bench.predictors.base import Predictor, executor_for
+from saliency_bench.predictors.base import executor_for
+from saliency_bench.predictors.source import Source
 from saliency_bench.results import Result
-from saliency_bench.results.text import csv_text
-from saliency_bench.scoring.assembly import assemble
-from saliency_bench.scoring.breakdowns.breakdown import Breakdown
+from saliency_bench.scoring.assembly import Coverage, assemble, with_findings
+from saliency_bench.scoring.breakdowns.base import Breakdown
 from saliency_bench.scoring.gallery import IMAGES, evenly_spaced, with_gallery
 from saliency_bench.scoring.ground_truth import DatasetTruth
 from saliency_bench.scoring.metric_choice import possible_metrics
-from saliency_bench.scoring.rows.base import Row, Scored
-from saliency_bench.scoring.rows.converted import ConvertedRow
-from saliency_bench.scoring.rows.density import DensityRow
+from saliency_bench.scoring.rows.base import RowSetup, Scored
 from saliency_bench.scoring.rows.histograms import MATCHED_METRICS, HistogramMatching
-from saliency_bench.scoring.rows.humans import HumanPredictor, ObserverRow
-from saliency_bench.scoring.runner import score_rows
+from saliency_bench.scoring.rows.kinds import make_row
+from saliency_bench.scoring.runner import Assignment, score_all
+
+_Key = tuple[int, str, str]
+"""The number of a source, then the names of a breakdown and its subset, or two empty names."""
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What one run does on one dataset."""
+
     truth: DatasetTruth
     runtime: Runtime
     split: str | None = None
     limit: int | None = None
+    only: Sequence[Stimulus] | None = None
+    """These images are scored in place of the split's."""
     convert: bool = False
     match_histogram: bool = False
-    cluster: str | None = None
+    breakdowns: Sequence[Breakdown] = ()
     gallery: bool = False
     reports_cache: bool = False
-    breakdown: Breakdown | None = None
-    only: Sequence[Stimulus] | None = None
-    """In place of the split."""
 
     def stimuli(self) -> list[Stimulus]:
         """The chosen images that somebody looked at."""
         chosen = self.only or self.truth.dataset.select(self.split, self.limit)
         return _some([s for s in chosen if self.truth.has_truth(s)], "no fixations")
 
-    def score(self, predictors: Sequence[Predictor], asked: Sequence[Metric]) -> Result:
-        truth, cache = self.truth, self.runtime.cache
-        fixated = self.stimuli()
-        lone = {s.id for s in fixated if not all(p.covers(s) for p in predictors)}
+    def settled(self, sources: Sequence[Source], stimuli: Sequence[Stimulus]) -> list[Source]:
+        """The sources, each with its output known."""
+        return [source.settled(stimuli, self._executor(sources)) for source in sources]
+
+    def score(
+        self,
+        sources: Sequence[Source],
+        asked: Sequence[Metric],
+        remake: Callable[[Source, "Plan"], Source] = lambda source, plan: source,
+    ) -> Result:
+        """Score each source as a row, with the metrics that are asked for or else the defaults.
+
+        `remake` gives a source as it would be in another plan. A breakdown into subsets needs
+        that for the sources which depend on the fixations: humans, and cross-validated models.
+        """
+        fixated, executor = self.stimuli(), self._executor(sources)
+        lone = {s.id for s in fixated if not all(one.predictor.covers(s) for one in sources)}
         stimuli = _some([s for s in fixated if s.id not in lone], "only one observer")
-        executor = executor_for(predictors, self.runtime.jobs, self.cluster)
-        for predictor in predictors:
-            predictor.settle_output(stimuli, executor)
-        with_ig = self.convert or any(predictor.output == "density" for predictor in predictors)
-        metrics, left_out = possible_metrics(asked, truth, with_ig=with_ig)
-        if self.breakdown:
-            self.breakdown.check(metrics)
-        rows = [self._row(predictor, metrics, stimuli, executor) for predictor in predictors]
-        if any(m.name == "ig" for m in metrics) and all(
-            len(r.metrics) < len(metrics) for r in rows
-        ):
+        sources = self.settled(sources, stimuli)
+        setup, left_out = self._setup(sources, asked)
+        for breakdown in self.breakdowns:
+            breakdown.check(setup.metrics)
+        rows = [make_row(source, setup) for source in sources]
+        if any(all(metric not in row.metrics for row in rows) for metric in setup.metrics):
             raise BenchError(
-                f"ig is for densities, and {predictors[0].label} gives ordinary maps. Pass "
+                f"ig is for densities, and {sources[0].label} gives ordinary maps. Pass "
                 "--convert to turn them into densities by a cross-validated fit."
             )
-        if self.match_histogram:
-            self._match_histograms(rows, metrics)
         shown = evenly_spaced(stimuli, IMAGES) if self.gallery else []
-        scored = score_rows(
-            rows,
-            stimuli,
-            truth,
-            executor,
-            cache,
-            thumbnails={s.id for s in shown},
-            breakdown=self.breakdown,
-        )
-        stimuli = _some([s for s in stimuli if s.id in scored[0]], "no fixations")
+        whole = [breakdown for breakdown in self.breakdowns if not breakdown.subsets()]
+        work = {
+            (number, "", ""): Assignment(row, stimuli, whole, {s.id for s in shown})
+            for number, row in enumerate(rows)
+        } | self._on_subsets(sources, stimuli, asked, remake)
+        keys = sorted(work, key=lambda key: key[0])  # The rows of a source share its predictions.
+        for assignment in work.values():
+            assignment.row.survey(assignment.stimuli, executor)
+        outcomes = dict(zip(keys, score_all([work[key] for key in keys], executor), strict=True))
+
+        scored = [outcomes[number, "", ""] for number in range(len(rows))]
         if self.reports_cache:
-            notice(_cache_use(rows, scored))
-        result = assemble(
-            rows,
-            scored,
-            metrics,
-            stimuli,
-            truth,
-            split=self.split,
-            limit=self.limit,
-            excluded_images={
-                s.id: "only one observer" if s.id in lone else "no fixations"
-                for s in truth.dataset.select(self.split, self.limit)
-                if s.id not in scored[0]
-            },
-            excluded_metrics=left_out,
-            cache=cache,
-        )
-        if self.breakdown:
-            result = _with_details(result, self.breakdown, scored, metrics)
-        return (
-            with_gallery(result, rows, scored, shown, truth, executor, cache) if shown else result
-        )
+            notice(_cache_use(sources, scored))
+        stimuli = _some([s for s in stimuli if s.id in scored[0]], "no fixations")
+        coverage = Coverage(self.split, self.limit, stimuli, lone, left_out)
+        result = assemble(rows, scored, setup, coverage)
+        for breakdown in self.breakdowns:
+            own = _outcomes_of(breakdown, list(result.values), outcomes)
+            result = with_findings(result, breakdown.findings(own, setup.metrics))
+        return with_gallery(result, rows, scored, shown, executor) if shown else result
 
-    def _match_histograms(self, rows: Sequence[Row], metrics: Sequence[Metric]) -> None:
-        if not any(metric.name in MATCHED_METRICS for metric in metrics):
-            raise BenchError("--match-histogram changes only sim and emd, and neither is scored.")
-        matching = HistogramMatching(self.truth, self.runtime.jobs, self.runtime.cache)
-        for row in rows:
-            if not isinstance(row.predictor, HumanPredictor):
-                row.matching = matching
-                row.predictor.marks.append("matched")
-                row.predictor.notes.append(
-                    "SIM and EMD are of maps with the human densities' histogram"
+    def _executor(self, sources: Sequence[Source]) -> Executor:
+        predictors = [source.predictor for source in sources]
+        return executor_for(predictors, self.runtime.jobs, self.runtime.cluster)
+
+    def _setup(
+        self, sources: Sequence[Source], asked: Sequence[Metric]
+    ) -> tuple[RowSetup, dict[str, str]]:
+        """What all rows share, and why any metric is left out."""
+        with_ig = self.convert or any(source.gives_densities for source in sources)
+        metrics, left_out = possible_metrics(asked, self.truth, with_ig=with_ig)
+        matching = None
+        if self.match_histogram:
+            if not any(metric.name in MATCHED_METRICS for metric in metrics):
+                raise BenchError(
+                    "--match-histogram changes only sim and emd, and neither is scored."
                 )
+            matching = HistogramMatching(self.truth, self.runtime.jobs)
+        return RowSetup(self.truth, metrics, self.convert, matching), left_out
 
-    def _row(
+    def _on_subsets(
         self,
-        predictor: Predictor,
-        metrics: Sequence[Metric],
+        sources: Sequence[Source],
         stimuli: Sequence[Stimulus],
-        executor: Executor,
-    ) -> Row:
-        without_ig = [metric for metric in metrics if metric.name != "ig"]
-        if isinstance(predictor, HumanPredictor):
-            return (ObserverRow if predictor.needs_observers else Row)(predictor, without_ig)
-        if predictor.output == "density":
-            row = DensityRow(predictor, metrics, self.truth)
-            if any(metric.derived == "shuffled" for metric in metrics):
-                predictor.keep(stimuli)
-                row.learn_mean(executor, self.runtime.cache)
-            return row
-        if predictor.output == "map" and self.convert and len(without_ig) < len(metrics):
-            predictor.keep(stimuli)
-            return ConvertedRow(predictor, metrics, self.truth, executor, self.runtime.cache)
-        return Row(predictor, metrics if predictor.output == "prior" else without_ig)
+        asked: Sequence[Metric],
+        remake: Callable[[Source, "Plan"], Source],
+    ) -> dict[_Key, Assignment]:
+        """Each row again for each subset, built as a run on only those fixations builds it."""
+        work = {}
+        for breakdown in self.breakdowns:
+            for name, choice in breakdown.subsets().items():
+                plan = replace(self, truth=self.truth.narrowed(choice))
+                if not (seen := [s for s in stimuli if plan.truth.has_truth(s)]):
+                    continue
+                own = plan.settled([remake(source, plan) for source in sources], seen)
+                setup, _ = plan._setup(own, asked)
+                for number, source in enumerate(own):
+                    covered = [s for s in seen if source.predictor.covers(s)]
+                    assignment = Assignment(make_row(source, setup), covered, [breakdown])
+                    work[number, breakdown.name, name] = assignment
+        return work
 
 
-def _with_details(
-    result: Result,
-    breakdown: Breakdown,
-    scored: Sequence[Mapping[str, Scored]],
-    metrics: Sequence[Metric],
-) -> Result:
-    from saliency_bench.scoring.breakdowns.summaries import group_tests, region_means
-
-    details = {
-        label: {id: one.details for id, one in by_image.items() if one.details}
-        for label, by_image in zip(result.values, scored, strict=True)
-    }
-    record, tables = dict(result.record), breakdown.tables(details, metrics)
-    if "region" in breakdown.by:
-        record["regions"] = region_means(details)
-    if "group" in breakdown.by:
-        record["group_tests"] = tests = group_tests(details)
-        if tests:
-            tables["group-tests"] = csv_text([tests[0].keys(), *(test.values() for test in tests)])
-        else:
-            record["notes"] = [
-                *record["notes"],
-                "A test between groups needs two groups, and observer ids.",
-            ]
-    return replace(result, record=record, details=tables)
+def _outcomes_of(
+    breakdown: Breakdown, labels: Sequence[str], outcomes: Mapping[_Key, Mapping[str, Scored]]
+) -> dict[str, dict[str, Mapping[str, Scored]]]:
+    wanted = breakdown.name if breakdown.subsets() else ""
+    own: dict[str, dict[str, Mapping[str, Scored]]] = {label: {} for label in labels}
+    for (number, name, subset), scored in outcomes.items():
+        if name == wanted:
+            own[labels[number]][subset] = scored
+    return own
 
 
 def _some(stimuli: list[Stimulus], reason: str) -> list[Stimulus]:
@@ -170,10 +157,10 @@ def _some(stimuli: list[Stimulus], reason: str) -> list[Stimulus]:
     return stimuli
 
 
-def _cache_use(rows: Sequence[Row], scored: Sequence[Mapping[str, Scored]]) -> str:
+def _cache_use(sources: Sequence[Source], scored: Sequence[Mapping[str, Scored]]) -> str:
     parts = []
-    for row, by_image in zip(rows, scored, strict=True):
+    for source, by_image in zip(sources, scored, strict=True):
         used = Counter(one.from_cache for one in by_image.values())
-        text = f"{row.predictor.label} {len(by_image) - used[None]} of {len(by_image)} images"
+        text = f"{source.label} {len(by_image) - used[None]} of {len(by_image)} images"
         parts.append(f"{text} ({used['prediction']} scored anew)" if used["prediction"] else text)
     return f"From the cache: {'; '.join(parts)}."

@@ -1,117 +1,116 @@
-"""A row of a result: a predictor, and the way that its predictions are scored."""
+"""A row of a result: a source, and the way in which its predictions are scored."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from saliency_bench.core.arrays import Array
-from saliency_bench.core.blame import blamed
-from saliency_bench.core.errors import BenchError
-from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.execution.executor import Executor
+from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.maps.prediction import Prediction
-from saliency_bench.metrics import distribution, location
 from saliency_bench.metrics.catalogue import ImageTruth, Metric
-from saliency_bench.metrics.prepared import PreparedMap
-from saliency_bench.predictors.base import Predictor
+from saliency_bench.predictors.base import Description
+from saliency_bench.predictors.source import Source
 from saliency_bench.scoring.ground_truth import DatasetTruth
-from saliency_bench.scoring.rows.histograms import MATCHED_METRICS, HistogramMatching
-
-_INVERTED_NSS, _INVERTED_CC = -0.2, -0.1
-_NOTABLE_MASS = 0.01
+from saliency_bench.scoring.rows.histograms import HistogramMatching
 
 
-@dataclass
-class Details:
-    """What a `Breakdown` finds for one row on one image."""
+@dataclass(frozen=True)
+class RowSetup:
+    """What the rows that are scored against one ground truth have in common."""
 
-    observers: list[tuple[str, str | None, dict[str, float]]] = field(default_factory=list)
-    groups: dict[str, dict[str, float]] = field(default_factory=dict)
-    regions: dict[str, dict[str, float]] = field(default_factory=dict)
-    fixations: dict[str, Array] = field(default_factory=dict)
-
-    def at(self, level: str) -> dict[str, dict[str, float]]:
-        if level == "observer":
-            return {subject: scores for subject, group, scores in self.observers if group is None}
-        return self.groups if level == "group" else self.regions
+    truth: DatasetTruth
+    metrics: Sequence[Metric]
+    convert: bool = False
+    matching: HistogramMatching | None = None
 
 
 @dataclass
 class Scored:
-    """One row on one image."""
+    """The outcome of one row on one image."""
 
     scores: dict[str, float] = field(default_factory=dict)
     events: Sequence[str] = ()
     from_cache: str | None = None
-    """Its "scores", or else its "prediction", or nothing."""
+    """What the cache supplied: "scores", or only the "prediction", or nothing."""
     thumbnail: Array | None = None
-    details: Details | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    """What each breakdown found, under the breakdown's name."""
+
+
+class OpenImage:
+    """The image that is being scored. All rows share its pixels, ground truth and predictions."""
+
+    def __init__(self, stimulus: Stimulus) -> None:
+        self.stimulus, self.picture = stimulus, Picture(stimulus)
+        self._truths: dict[DatasetTruth, ImageTruth] = {}
+        self._latest: dict[Source, Prediction] = {}
+
+    def truth(self, whole: DatasetTruth) -> ImageTruth:
+        if whole not in self._truths:
+            self._truths[whole] = whole.of(self.stimulus)
+        return self._truths[whole]
+
+    def prediction(self, source: Source) -> Prediction:
+        """Only the latest one is kept, since the rows of one source follow each other."""
+        if source not in self._latest:
+            self._latest = {source: source.prediction(self.stimulus, self.picture)}
+        return self._latest[source]
 
 
 class Row:
-    """Scores each prediction as it is."""
+    """A kind of row is a subclass that defines `suits` and `scorer`, listed in `kinds.py`."""
 
-    def __init__(self, predictor: Predictor, metrics: Sequence[Metric]) -> None:
-        self.predictor, self.metrics = predictor, metrics
-        self.matching: HistogramMatching | None = None
+    def __init__(self, source: Source, setup: RowSetup) -> None:
+        self.source, self.setup, self.truth = source, setup, setup.truth
+        self.metrics = setup.metrics
+
+    @classmethod
+    def suits(cls, source: Source, setup: RowSetup) -> bool:
+        raise NotImplementedError
+
+    def scorer(self, image: OpenImage) -> "ImageScorer":
+        raise NotImplementedError
+
+    def survey(self, stimuli: Sequence[Stimulus], executor: Executor) -> None:
+        """Learn whatever the row needs from the whole dataset, before `stimuli` are scored."""
+
+    def own_description(self) -> Description:
+        """What the way of scoring adds to the source's description."""
+        return Description()
 
     def metric_key(self, metric: Metric) -> str:
         """What a cached score depends on besides the prediction and the ground truth."""
         return metric.name
 
-    def maps(
-        self, stimulus: Stimulus, saliency: PreparedMap, metrics: Sequence[Metric]
-    ) -> dict[Metric, PreparedMap]:
-        """The map that each metric is scored on."""
-        return dict.fromkeys(metrics, saliency)
 
-    def score(
-        self, stimulus: Stimulus, maps: Mapping[Metric, PreparedMap], truth: ImageTruth
-    ) -> dict[str, float]:
-        return self.measure_each(maps, truth)
+class ImageScorer:
+    """One row's prediction for one image, ready to be scored against any of its fixations."""
 
-    def score_observer(
-        self,
-        stimulus: Stimulus,
-        own: Array,
-        maps: Mapping[Metric, PreparedMap],
-        truth: DatasetTruth,
-    ) -> dict[str, float]:
-        """`own` picks the observer's fixations."""
-        return self.measure_each(maps, truth.of(stimulus, own))
+    from_cache = False
+    """Whether the prediction came from the cache."""
 
-    def measure_each(
-        self, maps: Mapping[Metric, PreparedMap], truth: ImageTruth
-    ) -> dict[str, float]:
-        if self.matching:
-            chosen = {metric: one for metric, one in maps.items() if metric.name in MATCHED_METRICS}
-            matched = {
-                one: self.matching(one, truth.image_density()) for one in set(chosen.values())
-            }
-            maps = {**maps, **{metric: matched[one] for metric, one in chosen.items()}}
-        return {metric.name: measure(metric, one, truth) for metric, one in maps.items()}
+    def __init__(self, row: Row, image: OpenImage) -> None:
+        self.row, self.stimulus, self.truth = row, image.stimulus, image.truth(row.truth)
 
+    def scores(self, metrics: Sequence[Metric], which: Array | None = None) -> dict[str, float]:
+        """Score against all fixations, or those that the mask `which` picks.
 
-def measure(metric: Metric, saliency: PreparedMap, truth: ImageTruth) -> float:
-    if "density" in metric.needs:
-        _ = truth.density  # A faulty file of the dataset is not the metric's fault.
-    with blamed():
-        score = float(metric.compute(saliency, truth))
-    if not math.isfinite(score):
-        raise BenchError(f"{metric.name} is not a finite number")
-    return score
+        A metric that is undefined for those fixations is left out.
+        """
+        raise NotImplementedError
 
+    def events(self) -> list[str]:
+        """The names of the rules that were applied, and of what explains a surprising score."""
+        return []
 
-def oddities(saliency: PreparedMap, prediction: Prediction, truth: ImageTruth) -> list[str]:
-    """What explains a surprising score."""
-    if saliency.constant:
-        return ["constant"]
-    may_be_rounded = prediction.eight_bit and saliency.low == 0
-    if truth.fixations is None:
-        mass, total = truth.density.mass
-        inverted = distribution.cc(saliency, truth.density) < _INVERTED_CC
-        zero = may_be_rounded and mass @ (saliency.values.ravel() == 0) > _NOTABLE_MASS * total
-    else:
-        inverted = location.nss(saliency, truth.pixels, 0) < _INVERTED_NSS
-        zero = may_be_rounded and not saliency.at(truth.pixels).all()
-    found = {"negative": saliency.low < 0, "inverted": inverted, "zero at fixations": zero}
-    return [event for event, holds in found.items() if holds]
+    def each_fixation(self) -> Mapping[str, Array]:
+        """By metric, the score of each fixation. It is empty if the row has no such scores."""
+        return {}
+
+    def share_of(self, pixels: Array) -> float | None:
+        """The predicted share of the fixations that fall in a flat mask, if the row has one."""
+        return None
+
+    def thumbnail(self) -> Array | None:
+        return None

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from saliency_bench.core.arrays import Array, shape_of
-from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import digest
 from saliency_bench.execution.executor import Executor
@@ -21,15 +20,16 @@ from saliency_bench.imaging.planes import unit
 from saliency_bench.imaging.resize import resize, scaled_shape
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.prepared import PreparedMap
-from saliency_bench.predictors.base import Predictor
-from saliency_bench.scoring.ground_truth import DatasetTruth
-from saliency_bench.scoring.rows.base import Row
-from saliency_bench.scoring.runner import predict_all
+from saliency_bench.predictors.base import Description
+from saliency_bench.predictors.source import Source
+from saliency_bench.scoring.rows.base import RowSetup
+from saliency_bench.scoring.rows.maps import MapRow
+from saliency_bench.scoring.survey import survey
 
 _FOLDS = 5
 _SIDE = 128
 _BLURS = (0.0, 0.01, 0.02, 0.04)
-"""As shares of the longer side."""
+"""The blurs that are tried, as shares of the image's longer side."""
 _LEVELS, _KNOTS = 48, 12
 _LOG_BIASES = np.linspace(-7, 4, 34)
 # Column k rises from 0 to 1 between knots k and k + 1; positive weights make a rising curve.
@@ -37,58 +37,64 @@ _RAMPS = np.clip((np.arange(_LEVELS)[:, None] + 0.5) / _LEVELS * _KNOTS - np.ara
 _RIDGE = 1e-4
 
 
-class ConvertedRow(Row):
+class ConvertedRow(MapRow):
     """Only `ig` uses the conversion; the other metrics see the maps as they are."""
 
-    def __init__(
-        self,
-        predictor: Predictor,
-        metrics: Sequence[Metric],
-        truth: DatasetTruth,
-        executor: Executor,
-        cache: Cache,
-    ) -> None:
-        super().__init__(predictor, metrics)
-        self._truth = truth
-        stimuli = [
-            s for s in truth.dataset.stimuli if s.id in truth.fixated and predictor.covers(s)
+    def __init__(self, source: Source, setup: RowSetup) -> None:
+        super().__init__(source, setup)
+        self.metrics, truth = setup.metrics, setup.truth
+        self._stimuli = [
+            s for s in truth.dataset.stimuli if s.id in truth.fixated and source.predictor.covers(s)
         ]
-        if len(stimuli) < 2:
-            raise BenchError(f"Converting {predictor.label} needs maps for at least two images.")
-        self._folds = assign_folds(stimuli, count := min(_FOLDS, len(stimuli)))
-        keys = [(predictor.key(s), s.id, self._folds[s.id]) for s in stimuli]
-        key = ("conversion", truth.content_hash, keys) if all(k[0] for k in keys) else None
-        self._conversions = cache.remember(key, lambda: self._fit_folds(stimuli, count, executor))
-        self._conversion_hash = digest(self._conversions.tolist(), self._folds)
-        predictor.marks.append("ig converted")
-        predictor.notes.append(
-            f"ig is of densities converted from its maps, cross-validated in {count} folds over "
-            f"{len(stimuli)} images"
+        if len(self._stimuli) < 2:
+            raise BenchError(f"Converting {source.label} needs maps for at least two images.")
+        self._fold_count = min(_FOLDS, len(self._stimuli))
+        self._folds = assign_folds(self._stimuli, self._fold_count)
+
+    @classmethod
+    def suits(cls, source: Source, setup: RowSetup) -> bool:
+        has_ig = any(metric.name == "ig" for metric in setup.metrics)
+        return setup.convert and has_ig and source.output == "map"
+
+    def own_description(self) -> Description:
+        note = (
+            "ig is of densities converted from its maps, cross-validated in "
+            f"{self._fold_count} folds over {len(self._stimuli)} images"
         )
+        return Description(notes=[note], marks=["ig converted"]) + super().own_description()
+
+    def survey(self, stimuli: Sequence[Stimulus], executor: Executor) -> None:
+        predictor, truth = self.source.predictor, self.truth
+        predictor.keep(stimuli)
+        keys = [(predictor.key(s), s.id, self._folds[s.id]) for s in self._stimuli]
+        key = ("conversion", truth.content_hash, keys) if all(k[0] for k in keys) else None
+        self._conversions = truth.cache.remember(key, lambda: self._fit_folds(executor))
+        self._conversion_hash = digest(self._conversions.tolist(), self._folds)
 
     def metric_key(self, metric: Metric) -> str:
-        return f"ig {self._conversion_hash}" if metric.name == "ig" else metric.name
+        return f"ig {self._conversion_hash}" if metric.name == "ig" else super().metric_key(metric)
 
-    def maps(
-        self, stimulus: Stimulus, saliency: PreparedMap, metrics: Sequence[Metric]
-    ) -> dict[Metric, PreparedMap]:
-        maps = super().maps(stimulus, saliency, metrics)
-        for metric in (m for m in metrics if m.name == "ig"):
+    def map_for(
+        self, metric: Metric, stimulus: Stimulus, known: dict[str, PreparedMap]
+    ) -> PreparedMap:
+        if metric.name != "ig":
+            return known["density"]
+        if "converted" not in known:
             width, *weights = self._conversions[self._folds[stimulus.id]]
-            (bins,) = self._bins(stimulus, saliency.values, [width])
+            (bins,) = self._bins(stimulus, known["density"].values, [width])
             coarse = np.exp(_log_weights(np.array(weights)))[bins]
-            maps[metric] = PreparedMap(resize(coarse, stimulus.shape, "bilinear"))
-        return maps
+            known["converted"] = PreparedMap(resize(coarse, stimulus.shape, "bilinear"))
+        return known["converted"]
 
-    def _fit_folds(self, stimuli: Sequence[Stimulus], count: int, executor: Executor) -> Array:
+    def _fit_folds(self, executor: Executor) -> Array:
         """For each fold: the blur, the curve's steps and gamma."""
-        self._truth.baseline()  # Chosen once, not by each worker.
-        tables = predict_all(self.predictor, stimuli, self._tabulate, executor)
+        self.truth.baseline()  # Its parameters are chosen once here, and not by each worker.
+        tables = survey(self.source, self._stimuli, self._tabulate, executor)
         cells, fixated = (np.stack(part) for part in zip(*tables, strict=True))
-        folds = np.array([self._folds[stimulus.id] for stimulus in stimuli])
+        folds = np.array([self._folds[stimulus.id] for stimulus in self._stimuli])
         best = []
         with one_core_per_call(include_torch=False):
-            for fold in range(count):
+            for fold in range(self._fold_count):
                 rest = folds != fold
                 fits = [_fit(cells[rest, i], fixated[rest, i]) for i in range(len(_BLURS))]
                 winner = min(range(len(_BLURS)), key=[loss for loss, _ in fits].__getitem__)
@@ -96,9 +102,9 @@ class ConvertedRow(Row):
         return np.stack(best)
 
     def _bins(self, stimulus: Stimulus, plane: Array, widths: Sequence[float]) -> list[Array]:
-        """For each blur, each cell's place in the table of (saliency level, centre bias)."""
+        """For each blur, each cell's index in the table of (saliency level, centre bias)."""
         small = _shrunk(plane)
-        bias = resize(self._truth.baseline().grid(stimulus.id), shape_of(small), "bilinear")
+        bias = resize(self.truth.baseline().grid(stimulus.id), shape_of(small), "bilinear")
         column = np.searchsorted((_LOG_BIASES[1:] + _LOG_BIASES[:-1]) / 2, np.log(bias))
         # The root gives the many low values of a peaky map their share of the levels.
         levels = (np.sqrt(unit(blur(small, w * max(small.shape), "mirror"))) for w in widths)
@@ -107,7 +113,7 @@ class ConvertedRow(Row):
 
     def _tabulate(self, stimulus: Stimulus, plane: Array) -> tuple[Array, Array]:
         """For each blur: how many cells fall in each bin, and the mean features at fixations."""
-        points, (height, width) = self._truth.fixated[stimulus.id]
+        points, (height, width) = self.truth.fixated[stimulus.id]
         cells, fixated = [], []
         for bins in self._bins(stimulus, plane, _BLURS):
             y, x = points.y * (len(bins) / height), points.x * (bins.shape[1] / width)

@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 
 from saliency_bench.core.arrays import Array, Shape, shape_of
-from saliency_bench.core.cache import Cache
 from saliency_bench.core.progress import notice
 from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Stimulus
@@ -17,71 +16,76 @@ from saliency_bench.maps.prediction import resize_density
 from saliency_bench.metrics.best_maps import best_for_sim, expected_density
 from saliency_bench.metrics.catalogue import Derived, Metric
 from saliency_bench.metrics.prepared import EqualisedMap, PreparedMap
-from saliency_bench.predictors.base import Predictor
-from saliency_bench.scoring.ground_truth import DatasetTruth
-from saliency_bench.scoring.rows.base import Row
-from saliency_bench.scoring.runner import predict_all
+from saliency_bench.predictors.base import Description
+from saliency_bench.predictors.source import Source
+from saliency_bench.scoring.rows.base import RowSetup
+from saliency_bench.scoring.rows.maps import MapRow
+from saliency_bench.scoring.survey import survey
 
-_LARGEST_GROUP = 8
+_LARGEST_BATCH = 8
 
 
-class DensityRow(Row):
-    def __init__(
-        self, predictor: Predictor, metrics: Sequence[Metric], truth: DatasetTruth
-    ) -> None:
-        super().__init__(predictor, metrics)
-        self._truth, self._fixation_count = truth, truth.mean_fixation_count()
+class DensityRow(MapRow):
+    def __init__(self, source: Source, setup: RowSetup) -> None:
+        super().__init__(source, setup)
+        self._fixation_count = self.truth.mean_fixation_count()
         self._total: Array | None = None
         self._total_hash = ""
-        if any(metric.derived in ("expected", "sim") for metric in metrics):
-            truth.require_sigma(f"Deriving maps from the densities of {predictor.label}")
-        predictor.notes.append("a density: each metric is scored on the map derived for it")
+        self._has_sauc = any(metric.derived == "shuffled" for metric in self.metrics)
+        if any(metric.derived in ("expected", "sim") for metric in self.metrics):
+            self.truth.require_sigma(f"Deriving maps from the densities of {source.label}")
 
-    def learn_mean(self, executor: Executor, cache: Cache) -> None:
+    @classmethod
+    def suits(cls, source: Source, setup: RowSetup) -> bool:
+        return source.output == "density"
+
+    def own_description(self) -> Description:
+        notes = ["a density: each metric is scored on the map derived for it"]
+        if self._has_sauc and (count := len(self._covered())) < len(self.truth.dataset.stimuli):
+            notes.append(f"sAUC divides by the mean of the {count} densities at hand")
+        return Description(notes=notes) + super().own_description()
+
+    def survey(self, stimuli: Sequence[Stimulus], executor: Executor) -> None:
         """Sum the model's densities over the whole dataset, for sAUC."""
-        predictor, everything = self.predictor, self._truth.dataset.stimuli
-        stimuli = [stimulus for stimulus in everything if predictor.covers(stimulus)]
-        if len(stimuli) < len(everything):
-            predictor.notes.append(
-                f"sAUC divides by the mean of the {len(stimuli)} densities at hand"
-            )
-        if len(stimuli) < 2:
+        if not self._has_sauc or len(covered := self._covered()) < 2:
             return
+        source = self.source
+        source.predictor.keep(stimuli)
 
         def total() -> Array:
-            notice(
-                f"sAUC needs the mean density of {predictor.label} over all {len(stimuli)} images."
-            )
-            shape = Counter(stimulus.shape for stimulus in stimuli).most_common(1)[0][0]
+            notice(f"sAUC needs the mean density of {source.label} over all {len(covered)} images.")
+            shape = Counter(stimulus.shape for stimulus in covered).most_common(1)[0][0]
             # Workers send sums, since a full-size density for each image would keep them waiting.
-            group = min(_LARGEST_GROUP, 1 + len(stimuli) // 128)
-            sums = predict_all(predictor, stimuli, partial(_at, shape), executor, summed=group)
+            batch = min(_LARGEST_BATCH, 1 + len(covered) // 128)
+            sums = survey(source, covered, partial(_at, shape), executor, summed=batch)
             return sum(sums, np.zeros(shape))
 
-        keys = [(predictor.key(stimulus), stimulus.content_hash) for stimulus in stimuli]
+        keys = [(source.predictor.key(stimulus), stimulus.content_hash) for stimulus in covered]
         key = ("mean density", keys) if all(known for known, _ in keys) else None
-        self._total = cache.remember(key, total)
+        self._total = self.truth.cache.remember(key, total)
         self._total_hash = hashlib.sha256(self._total.tobytes()).hexdigest()
 
     def metric_key(self, metric: Metric) -> str:
-        return f"{metric.name} {self._total_hash}" if metric.derived == "shuffled" else metric.name
+        return super().metric_key(metric) + (
+            self._total_hash if metric.derived == "shuffled" else ""
+        )
 
-    def maps(
-        self, stimulus: Stimulus, saliency: PreparedMap, metrics: Sequence[Metric]
-    ) -> dict[Metric, PreparedMap]:
-        known: dict[Derived, PreparedMap] = {"density": saliency}
-        return {
-            m: saliency if saliency.constant else self._map_for(m.derived, known) for m in metrics
-        }
+    def map_for(
+        self, metric: Metric, stimulus: Stimulus, known: dict[str, PreparedMap]
+    ) -> PreparedMap:
+        return self._derived("density" if known["density"].constant else metric.derived, known)
 
-    def _map_for(self, kind: Derived, known: dict[Derived, PreparedMap]) -> PreparedMap:
+    def _covered(self) -> list[Stimulus]:
+        return list(filter(self.source.predictor.covers, self.truth.dataset.stimuli))
+
+    def _derived(self, kind: Derived, known: dict[str, PreparedMap]) -> PreparedMap:
         if kind not in known:
-            basis = self._map_for("expected" if kind == "sim" else "density", known)
+            basis = self._derived("expected" if kind == "sim" else "density", known)
             known[kind] = self._derive(kind, basis)
         return known[kind]
 
     def _derive(self, kind: Derived, basis: PreparedMap) -> PreparedMap:
-        sigma, count = self._truth.sigma or 0.0, self._fixation_count
+        sigma, count = self.truth.sigma or 0.0, self._fixation_count
         if kind == "expected":
             return PreparedMap(expected_density(basis.values, sigma))
         if kind == "sim":
@@ -93,7 +97,7 @@ class DensityRow(Row):
         if kind == "equalised":
             return EqualisedMap(basis)
         ratio = PreparedMap(self._over_mean_of_others(basis.values))
-        return EqualisedMap(ratio) if self._truth.protocol.thresholded_sauc else ratio
+        return EqualisedMap(ratio) if self.truth.protocol.thresholded_sauc else ratio
 
     def _over_mean_of_others(self, density: Array) -> Array:
         if self._total is None:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from saliency_bench.core.arrays import Array
-from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Stimulus
@@ -18,7 +17,7 @@ _LEVELS = 256
 class HistogramMatching:
     """The target is the mean histogram of the human densities of all other images."""
 
-    def __init__(self, truth: DatasetTruth, jobs: int, cache: Cache) -> None:
+    def __init__(self, truth: DatasetTruth, jobs: int) -> None:
         def of_image(stimulus: Stimulus) -> Array:
             try:
                 return _human_histogram(truth.density(stimulus))
@@ -29,8 +28,7 @@ class HistogramMatching:
             stimuli = [stimulus for stimulus in truth.dataset.stimuli if truth.has_truth(stimulus)]
             return sum(Executor(jobs).map(of_image, stimuli, "Counting levels"), np.zeros(_LEVELS))
 
-        key = ("human histogram", truth.content_hash, truth.sigma, truth.protocol.name)
-        self._total = cache.remember(key, total)
+        self._total = truth.cache.remember(("human histogram", truth.key), total)
         if self._total.sum() < 1.5:
             raise BenchError("--match-histogram needs the human densities of at least two images.")
 

@@ -1,6 +1,7 @@
-"""How well observers predict each other: the rows that put a model's scores in scale."""
+"""How well observers predict each other. These rows give a model's scores a scale."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -9,15 +10,21 @@ import numpy as np
 from saliency_bench.core.arrays import Array
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.maps.prediction import Prediction
-from saliency_bench.metrics.catalogue import ImageTruth, Metric
-from saliency_bench.metrics.prepared import PreparedMap
-from saliency_bench.predictors.base import Predictor
+from saliency_bench.metrics.catalogue import Metric
+from saliency_bench.predictors.base import Description, Predictor
+from saliency_bench.predictors.source import Source
 from saliency_bench.scoring.ground_truth import DatasetTruth
-from saliency_bench.scoring.rows.base import Row
+from saliency_bench.scoring.rows.base import ImageScorer, OpenImage, RowSetup
+from saliency_bench.scoring.rows.maps import MapRow, measure
+
+_EMD_NOTE = (
+    "EMD is above 0 where a side is no multiple of 32: the benchmark shrinks the map and the "
+    "density by slightly different factors"
+)
 
 
 class HumanPredictor(Predictor):
-    """Everyone's density. `ObserverRow` splits it by observer."""
+    """Predicts an image with the density of all its observers."""
 
     def __init__(self, label: str, name: str, truth: DatasetTruth) -> None:
         super().__init__(label)
@@ -27,57 +34,59 @@ class HumanPredictor(Predictor):
             truth.dataset.column("subject", name)
         if self.needs_observers or truth.computes_density:
             truth.require_sigma(name)
-        if not self.needs_observers and "emd" in truth.protocol.metrics:
-            self.notes.append(
-                "EMD is above 0 where a side is no multiple of 32: the benchmark shrinks the map "
-                "and the density by slightly different factors"
-            )
+
+    def compute(self, stimulus: Stimulus, picture: Picture) -> Prediction:
+        return Prediction(self.truth.density(stimulus))
 
     def key(self, stimulus: Stimulus) -> object:
         return self.name
 
-    def describe(self) -> dict[str, Any]:
-        return {"kind": "human", "model": self.name}
+    def describe(self) -> Description:
+        has_emd = not self.needs_observers and "emd" in self.truth.protocol.metrics
+        return Description({"kind": "human", "model": self.name}, [_EMD_NOTE] if has_emd else [])
 
     def identity(self) -> object:
-        return self.truth.content_hash, self.truth.sigma, self.truth.protocol.name
+        return self.truth.key
 
     def covers(self, stimulus: Stimulus) -> bool:
         return not self.needs_observers or len(np.unique(self.observers(stimulus))) > 1
-
-    def compute(self, stimulus: Stimulus, picture: Picture) -> Prediction:
-        return Prediction(self.truth.density(stimulus))
 
     def observers(self, stimulus: Stimulus) -> Any:
         return self.truth.fixated[stimulus.id][0].subject
 
 
-class ObserverRow(Row):
-    """The mean over observers, each of whom predicts the others or is predicted by them."""
+class HumanRow(MapRow):
+    def __init__(self, source: Source, setup: RowSetup) -> None:
+        super().__init__(source, replace(setup, matching=None))
+        assert isinstance(source.predictor, HumanPredictor)
+        self.humans = source.predictor
 
-    predictor: HumanPredictor
+    @classmethod
+    def suits(cls, source: Source, setup: RowSetup) -> bool:
+        return isinstance(source.predictor, HumanPredictor)
 
-    def score(
-        self, stimulus: Stimulus, maps: Mapping[Metric, PreparedMap], truth: ImageTruth
-    ) -> dict[str, float]:
-        observers, whole = self.predictor.observers(stimulus), self.predictor.truth
+    def scorer(self, image: OpenImage) -> ImageScorer:
+        by_observer = self.humans.needs_observers
+        return _ObserverScorer(self, image) if by_observer else super().scorer(image)
+
+
+class _ObserverScorer(ImageScorer):
+    """The mean over the observers, each of whom predicts the others or is predicted by them."""
+
+    row: HumanRow
+
+    def scores(self, metrics: Sequence[Metric], which: Array | None = None) -> dict[str, float]:
+        observers = self.row.humans.observers(self.stimulus)
+        chosen = np.ones(len(observers), np.bool_) if which is None else which
         each = [
-            self.score_observer(stimulus, observers == who, maps, whole)
-            for who in np.unique(observers)
+            self._one_observer(metrics, chosen & (observers == who), observers != who)
+            for who in np.unique(observers[chosen])
         ]
-        return {metric.name: fmean(scores[metric.name] for scores in each) for metric in maps}
+        return {metric.name: fmean(scores[metric.name] for scores in each) for metric in metrics}
 
-    def score_observer(
-        self,
-        stimulus: Stimulus,
-        own: Array,
-        maps: Mapping[Metric, PreparedMap],
-        truth: DatasetTruth,
+    def _one_observer(
+        self, metrics: Sequence[Metric], own: Array, others: Array
     ) -> dict[str, float]:
-        observers = self.predictor.observers(stimulus)
-        others = observers != observers[own][0]
-        predicting, predicted = (
-            (own, others) if self.predictor.name == "human-one" else (others, own)
-        )
-        saliency = PreparedMap(truth.of(stimulus, predicting).make_density())
-        return self.measure_each(dict.fromkeys(maps, saliency), truth.of(stimulus, predicted))
+        masks = (own, others) if self.row.humans.name == "human-one" else (others, own)
+        predicting, predicted = (self.row.truth.of(self.stimulus, mask) for mask in masks)
+        return {metric.name: measure(metric, predicting.density, predicted) for metric in metrics}

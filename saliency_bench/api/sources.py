@@ -1,0 +1,93 @@
+"""From the models, saved maps and human rows that the user names to the sources of a plan."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from saliency_bench.core.errors import BenchError, abridged
+from saliency_bench.fitting.folds import FoldPredictor
+from saliency_bench.fitting.overlap import guard_overlap
+from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.maps.prediction import Reading
+from saliency_bench.metrics.catalogue import Metric
+from saliency_bench.models.trainable import TrainableModel
+from saliency_bench.predictors.base import Description
+from saliency_bench.predictors.model import ModelPredictor
+from saliency_bench.predictors.saved_maps import FilePredictor
+from saliency_bench.predictors.source import Source
+from saliency_bench.registry.lineup import Entry, Maps
+from saliency_bench.registry.spec import ModelSpec
+from saliency_bench.results import Result
+from saliency_bench.scoring.plan import Plan
+from saliency_bench.scoring.rows.humans import HumanPredictor
+
+
+@dataclass(frozen=True)
+class SourceMaker:
+    lineup: Mapping[str, Entry]
+    reading: Reading = field(default_factory=Reading)
+    folds: int | None = None
+    allow_overlap: bool = False
+
+    def sources(self, plan: Plan) -> list[Source]:
+        """Each source is checked against the plan's images, and one error lists all faults."""
+        sources, faults, stimuli = [], [], plan.stimuli()
+        for label in self.lineup:
+            try:
+                sources.append(self._source(label, plan, stimuli))
+            except BenchError as error:
+                faults.append(str(error))
+        if faults:
+            raise BenchError("\n".join(faults))
+        return sources
+
+    def score(self, plan: Plan, metrics: Sequence[Metric]) -> Result:
+        return plan.score(self.sources(plan), metrics, self.remake)
+
+    def remake(self, source: Source, plan: Plan) -> Source:
+        """The source under another plan, which differs only if it is made from the fixations."""
+        if isinstance(source.predictor, HumanPredictor | FoldPredictor):
+            return self._source(source.label, plan, plan.stimuli())
+        return source
+
+    def _source(self, label: str, plan: Plan, stimuli: Sequence[Stimulus]) -> Source:
+        entry, dataset, runtime = self.lineup[label], plan.truth.dataset, plan.runtime
+        if isinstance(entry, str):
+            return Source.of(HumanPredictor(label, entry, plan.truth))
+        if isinstance(entry, Maps):
+            files = FilePredictor(label, entry.path, dataset, stimuli, self.reading, runtime)
+            return Source.of(files)
+        if self.folds is not None and isinstance(entry.model, TrainableModel):
+            return self._cross_validated(entry, self.folds, plan, stimuli)
+        model = ModelPredictor(entry, runtime, self.reading)
+        overlap = guard_overlap(model, dataset, stimuli, allow=self.allow_overlap)
+        return Source.of(model, overlap, _degrees(entry, stimuli))
+
+    def _cross_validated(
+        self, spec: ModelSpec, count: int, plan: Plan, stimuli: Sequence[Stimulus]
+    ) -> Source:
+        # The folds cover the whole split, so that --limit changes no image's score.
+        split = replace(plan, limit=None).stimuli()
+        folded = FoldPredictor(spec, plan.truth, split, count, plan.runtime, self.reading)
+        # The weights that a fit starts from may have seen its held-out images.
+        dataset, allow = plan.truth.dataset, self.allow_overlap
+        found = [
+            guard_overlap(model, dataset, folded.share_of(model, stimuli), allow=allow)
+            for model in folded.models
+        ]
+        seen = sum(one.facts["overlap"] for one in found)
+        overlap = Description(
+            {**found[0].facts, "overlap": seen},
+            [f"trained on {seen} of these images, so its scores are inflated"] if seen else [],
+            [mark for one in found for mark in one.marks],
+        )
+        return Source.of(folded, overlap, _degrees(spec, stimuli))
+
+
+def _degrees(spec: ModelSpec, stimuli: Sequence[Stimulus]) -> Description:
+    if not spec.model.uses_degrees:
+        return Description()
+    given = spec.parameters().get("pixels_per_degree")
+    scales = sorted({given or stimulus.pixels_per_degree or 0 for stimulus in stimuli} - {0})
+    note = f"uses {abridged((f'{scale:g}' for scale in scales), 3)} pixels per degree"
+    unknown = "without pixels_per_degree, images are taken to span as much as its training images"
+    return Description(notes=[note if scales else unknown])

@@ -1,0 +1,123 @@
+"""A row that scores each prediction as it is."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from saliency_bench.core.arrays import Array
+from saliency_bench.core.blame import blamed
+from saliency_bench.core.errors import BenchError
+from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.metrics import distribution, location
+from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, ImageTruth, Metric
+from saliency_bench.metrics.prepared import PreparedMap
+from saliency_bench.predictors.base import Description
+from saliency_bench.predictors.source import Source
+from saliency_bench.scoring.rows.base import ImageScorer, OpenImage, Row, RowSetup
+from saliency_bench.scoring.rows.histograms import MATCHED_METRICS
+from saliency_bench.scoring.thumbnails import shown_map
+
+_INVERTED_NSS, _INVERTED_CC = -0.2, -0.1
+_NOTABLE_MASS = 0.01
+
+
+class MapRow(Row):
+    """A subclass that scores some metrics on other maps overrides `map_for`."""
+
+    def __init__(self, source: Source, setup: RowSetup) -> None:
+        super().__init__(source, setup)
+        self.matching = setup.matching
+        if source.output == "map":
+            self.metrics = [metric for metric in setup.metrics if metric.name != "ig"]
+
+    @classmethod
+    def suits(cls, source: Source, setup: RowSetup) -> bool:
+        return True
+
+    def scorer(self, image: OpenImage) -> ImageScorer:
+        return MapScorer(self, image)
+
+    def map_for(
+        self, metric: Metric, stimulus: Stimulus, known: dict[str, PreparedMap]
+    ) -> PreparedMap:
+        """The map that a metric is scored on.
+
+        `known` holds the prediction as "density", and keeps any maps that are added to it.
+        """
+        return known["density"]
+
+    def own_description(self) -> Description:
+        note = "SIM and EMD are of maps that were matched to the human densities' histogram"
+        return Description(notes=[note], marks=["matched"]) if self.matching else Description()
+
+    def metric_key(self, metric: Metric) -> str:
+        return f"{metric.name} matched" if self.matching else metric.name
+
+
+class MapScorer(ImageScorer):
+    row: MapRow
+
+    def __init__(self, row: MapRow, image: OpenImage) -> None:
+        super().__init__(row, image)
+        self._prediction = image.prediction(row.source)
+        self.from_cache = self._prediction.from_cache
+        self._plain = PreparedMap(self._prediction.values)
+        self._known = {"density": self._plain}
+        self._matched: dict[PreparedMap, PreparedMap] = {}
+
+    def scores(self, metrics: Sequence[Metric], which: Array | None = None) -> dict[str, float]:
+        truth = self.truth if which is None else self.row.truth.of(self.stimulus, which)
+        return {metric.name: measure(metric, self._map(metric), truth) for metric in metrics}
+
+    def events(self) -> list[str]:
+        return [*self._prediction.events, *self._oddities()]
+
+    def each_fixation(self) -> Mapping[str, Array]:
+        plain, truth, pixels = self._plain, self.truth, self.truth.every_pixel
+        scores = {
+            "nss": location.z_scores(plain, pixels, truth.protocol.nss_ddof),
+            "auc": location.rank_shares(plain, pixels),
+        }
+        ig = BUILT_IN_METRICS["ig"]
+        has_baseline = len(self.row.truth.fixated) > 1
+        if ig in self.row.metrics or (self.row.source.gives_densities and has_baseline):
+            scores["ig"] = location.information_gains(self._map(ig), pixels, truth.baseline)
+        return scores
+
+    def share_of(self, pixels: Array) -> float:
+        return float(self._plain.mass.values @ pixels / self._plain.mass.total)
+
+    def thumbnail(self) -> Array:
+        return shown_map(self.row.source, self._prediction.values, self.row.truth)
+
+    def _map(self, metric: Metric) -> PreparedMap:
+        saliency = self.row.map_for(metric, self.stimulus, self._known)
+        if not self.row.matching or metric.name not in MATCHED_METRICS:
+            return saliency
+        if saliency not in self._matched:
+            self._matched[saliency] = self.row.matching(saliency, self.truth.density.values)
+        return self._matched[saliency]
+
+    def _oddities(self) -> list[str]:
+        saliency, truth = self._plain, self.truth
+        if saliency.constant:
+            return ["constant"]
+        may_be_rounded = self._prediction.eight_bit and saliency.low == 0
+        if truth.fixations is None:
+            mass, total = truth.density.mass
+            inverted = distribution.cc(saliency, truth.density) < _INVERTED_CC
+            zero = may_be_rounded and mass @ (saliency.values.ravel() == 0) > _NOTABLE_MASS * total
+        else:
+            inverted = location.nss(saliency, truth.pixels, 0) < _INVERTED_NSS
+            zero = may_be_rounded and not saliency.at(truth.pixels).all()
+        found = {"negative": saliency.low < 0, "inverted": inverted, "zero at fixations": zero}
+        return [event for event, holds in found.items() if holds]
+
+
+def measure(metric: Metric, saliency: PreparedMap, truth: ImageTruth) -> float:
+    if "density" in metric.needs:
+        _ = truth.density  # A faulty file of the dataset is not the metric's fault.
+    with blamed():
+        score = float(metric.compute(saliency, truth))
+    if not math.isfinite(score):
+        raise BenchError(f"{metric.name} is not a finite number")
+    return score
