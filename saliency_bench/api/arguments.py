@@ -13,7 +13,7 @@ from saliency_bench.maps.prediction import Reading
 from saliency_bench.metrics.protocol import get_protocol
 from saliency_bench.registry.datasets import DataRequest, DatasetLike
 from saliency_bench.registry.lineup import Entry, resolve_lineup
-from saliency_bench.registry.spec import ModelSpec
+from saliency_bench.registry.spec import READING_OPTIONS, ModelSpec
 
 _Options = Mapping[str, Any]
 
@@ -25,11 +25,11 @@ def data_request(dataset: DatasetLike, options: _Options) -> DataRequest:
 
 def reading_for(options: _Options) -> Reading:
     kernel = get_protocol(options.get("protocol", "mit")).resize
-    return Reading(kernel=kernel, **_given(options, "kind", "stretch", "unpad"))
+    return Reading(kernel=kernel, **_given(options, *READING_OPTIONS))
 
 
 def lineup_for(models: object, options: _Options) -> dict[str, Entry]:
-    return resolve_lineup(models, options.get("parameters") or {}, options.get("kind"))
+    return resolve_lineup(models, options.get("parameters") or {}, reading_for(options))
 
 
 def runtime_for(entries: Iterable[Entry], options: _Options) -> Runtime:

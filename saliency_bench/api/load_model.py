@@ -1,12 +1,11 @@
 """`load_model`: a model that predicts single images."""
 
-from dataclasses import replace
 from typing import Any
 
 from saliency_bench.api.arguments import runtime_for
-from saliency_bench.maps.prediction import Reading
 from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.registry.models import resolve_model
+from saliency_bench.registry.spec import READING_OPTIONS
 
 
 def load_model(
@@ -22,8 +21,8 @@ def load_model(
     device, precision : str, default "auto"
         As for `evaluate`.
     **parameters
-        Values for the model's parameters. `kind`, `stretch` and `unpad` are as for `evaluate`,
-        unless the model has parameters of those names.
+        Values for the model's parameters. `activation`, `kind`, `stretch` and `unpad` are as for
+        `evaluate`, unless the model has parameters of those names.
 
     Returns
     -------
@@ -41,9 +40,7 @@ def load_model(
     >>> load_model("gaussian", sigma=0.2).predict(np.zeros((60, 80, 3), np.uint8)).shape
     (60, 80)
     """
-    options = {key: parameters[key] for key in ("kind", "stretch", "unpad") if key in parameters}
-    spec = resolve_model(model, {k: v for k, v in parameters.items() if k not in options})
-    spec = spec.changed(**{k: options.pop(k) for k in spec.parameter_names() if k in options})
-    reading = Reading(**options)
+    options = {key: parameters.pop(key) for key in READING_OPTIONS if key in parameters}
+    spec = resolve_model(model, parameters).changed(**options)
     runtime = runtime_for([spec], {"device": device, "precision": precision, "cache": False})
-    return ModelPredictor(replace(spec, kind=reading.kind), runtime, reading)
+    return ModelPredictor(spec, runtime)

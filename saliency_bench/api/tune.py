@@ -23,8 +23,9 @@ from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.protocol import get_protocol
 from saliency_bench.models.trainable import TrainableModel
 from saliency_bench.registry.datasets import DatasetLike
-from saliency_bench.registry.lineup import check_kind
+from saliency_bench.registry.lineup import with_reading
 from saliency_bench.registry.models import resolve_model
+from saliency_bench.registry.spec import READING_OPTIONS
 from saliency_bench.results.text import aligned
 from saliency_bench.scoring.ground_truth import load_truth
 from saliency_bench.scoring.metric_choice import requested_metrics
@@ -83,7 +84,7 @@ def tune(
     spec, protocol = resolve_model(model, options["parameters"]), get_protocol(options["protocol"])
     request, out = data_request(dataset, options), options["out"]
     (objective,) = requested_metrics([metric], protocol)
-    check_kind([spec], options["kind"])
+    (spec,) = with_reading([spec], reading := reading_for(options))
     with spec.running():
         searchable = bool(spec.model.search_space(1))
     if not searchable:
@@ -114,7 +115,7 @@ def tune(
             held_out = [s for s in stimuli if folds[s.id] == 0]
             fitting = [s for s in stimuli if folds[s.id] != 0]
         plan = Plan(truth, replace(runtime, searching=True), only=held_out)
-        search = Search(spec, reading_for(options), fitting, plan, objective)
+        search = Search(spec, reading, fitting, plan, objective)
         trials = search.run(options["trials"], options["minutes"], options["seed"])
         tuned = Tuned(path, objective, len(held_out), trials)
         best = spec.changed(**tuned.trials[0].parameters)
@@ -125,6 +126,8 @@ def tune(
         "model": spec.reference_from(path.parent),
         "tuned_on": f"{loaded.name}:{split}" if split else loaded.name,
         **({"trained_on": list(spec.trained_on)} if spec.trained_on else {}),
+        **{key: options.get(key) for key in READING_OPTIONS if options.get(key)}
+        | dict(spec.stated),
         "parameters": best.model.model_dump(mode="json", exclude_unset=True, exclude_none=True),
     }
     text = "".join(f"# {line}\n" for line in tuned.table().splitlines()) + tomli_w.dumps(content)

@@ -6,6 +6,9 @@ from typing import Literal
 Kind = Literal["map", "density", "log-density"]
 """What the values of a prediction are."""
 
+Activation = Literal["sigmoid", "softmax"]
+"""What turns a raw output into those values."""
+
 MapFormat = Literal["png", "npy", "jpg"]
 
 Span = str | Sequence[float | None] | None

@@ -8,14 +8,10 @@ import numpy as np
 
 from saliency_bench.core.arrays import Array, Shape, as_plane, shape_of, size_text
 from saliency_bench.core.errors import BenchError, unknown_name
-from saliency_bench.core.vocabulary import Kind
+from saliency_bench.core.vocabulary import Activation, Kind
 from saliency_bench.imaging.resize import Kernel, resize, same_aspect
+from saliency_bench.maps.log_density import TOLERANCE, check_weights, logarithm_base
 
-LOG_DENSITY_TOLERANCE = 0.001
-"""How far from 0 the benchmark lets a log density's log-sum-exp be."""
-
-# Tight, since a shrunken natural-log density can come near a sum of 1 in base 2 by chance.
-_BASE_2_TOLERANCE = 1e-5
 _SMALLEST = np.finfo(np.float64).tiny
 
 
@@ -26,7 +22,7 @@ class Prediction:
     values: Array
     is_density: bool = False
     events: tuple[str, ...] = ()
-    """The stated rules that were applied to it, to be counted."""
+    """The names of the rules that were applied to it, which a result counts."""
     eight_bit: bool = False
     from_cache: bool = False
 
@@ -39,10 +35,19 @@ class Reading:
     kernel: Kernel = "bicubic"
     stretch: bool = False
     unpad: bool = False
+    activation: Activation | None = None
+    """It is applied first, and `kind` describes its result."""
 
     def __post_init__(self) -> None:
         if self.kind not in (None, *get_args(Kind)):
             raise unknown_name("kind", str(self.kind), get_args(Kind))
+        if self.activation not in (None, *get_args(Activation)):
+            raise unknown_name("activation", str(self.activation), get_args(Activation))
+        if self.activation and self.kind == "log-density":
+            raise BenchError(
+                f"A {self.activation} gives no logarithms, so its result is not a log-density. "
+                "Give the kind as map or density, or leave the activation out."
+            )
         if self.stretch and self.unpad:
             raise BenchError("Maps are either squashed (--stretch) or padded (--unpad); pass one.")
 
@@ -66,6 +71,8 @@ def make_prediction(raw: object, shape: Shape | None, reading: Reading) -> Predi
     plane = as_plane(raw)
     shape, eight_bit = shape or shape_of(plane), plane.dtype == np.uint8
     reading.check_shape(shape_of(plane), shape)
+    if reading.activation:
+        plane = _activated(plane, reading.activation)
     plane, is_density, events = _settle_kind(plane, reading.kind)
     if not same_aspect(shape_of(plane), shape):
         events.append("unpadded" if reading.unpad else "stretched")
@@ -91,46 +98,29 @@ def to_log_density(density: Array) -> Array:
     return log_density.astype(np.float32)
 
 
+def _activated(raw: Array, activation: Activation) -> Array:
+    if raw.dtype.kind != "f":
+        raise BenchError(f"it holds whole numbers, so it is not the input of a {activation}")
+    if activation == "softmax":
+        return _normalised(_exp(raw - raw.max()))
+    return _exp(-np.logaddexp(0, -raw, dtype=np.float64))
+
+
 def _settle_kind(plane: Array, kind: Kind | None) -> tuple[Array, bool, list[str]]:
-    """Map values or weights; whether they are weights; and what was done to get them."""
-    if kind == "map":
-        return plane, False, []
-    if kind == "log-density":
-        if plane.dtype.kind != "f":
-            raise BenchError(
-                "it holds whole numbers, so it is not the log density that --kind says"
-            )
-        if _in_base_2(plane):
-            return _exp(plane * math.log(2)), True, ["base 2"]
-        return _exp(plane - plane.max()), True, ["log density"]
-    if plane.flat[0] <= LOG_DENSITY_TOLERANCE and plane.dtype.kind in "fi":
-        high = plane.max()
-        if high <= LOG_DENSITY_TOLERANCE and plane.min() < 0:
-            total = log_sum_exp(plane)
-            if abs(total) <= LOG_DENSITY_TOLERANCE:
-                return _exp(plane), True, [] if kind else ["log density"]
-            if high <= 0 and plane.min() < high:
-                raise _unclear_kind(plane, total, kind)
-    return plane, kind == "density", []
-
-
-def _unclear_kind(plane: Array, total: float, kind: Kind | None) -> BenchError:
-    if _in_base_2(plane):
-        cause = "is in base 2"
-    else:
-        cause = f"its log-sum-exp is {total:.4f}, not within {LOG_DENSITY_TOLERANCE} of 0"
-    remedy = "give its kind as log-density" if kind else "pass --kind log-density or --kind map"
-    return BenchError(
-        f"it looks like a log density, having no positive value, but {cause}. Make it a "
-        f"normalised natural-log density or, for a prediction, {remedy}"
-    )
-
-
-def _in_base_2(plane: Array) -> bool:
-    return (
-        abs(log_sum_exp(plane * math.log(2))) <= _BASE_2_TOLERANCE
-        and abs(log_sum_exp(plane)) > LOG_DENSITY_TOLERANCE
-    )
+    """The values without logarithms, whether they are a density, and the rules applied."""
+    if kind == "log-density" and plane.dtype.kind != "f":
+        raise BenchError("it holds whole numbers, so it is not the log density that --kind says")
+    base = None
+    # One positive value rules out a log density, which saves most maps a pass over their pixels.
+    if kind == "log-density" or (plane.flat[0] <= TOLERANCE and plane.dtype.kind in "fi"):
+        extremes = float(plane.min()), float(plane.max())
+        base = logarithm_base(kind, extremes, lambda base: log_sum_exp(plane * math.log(base)))
+    if base is None:
+        return plane, kind == "density", []
+    if base == 2:
+        return _exp(plane * math.log(2)), True, ["base 2"]
+    logs = plane - plane.max() if kind == "log-density" else plane
+    return _exp(logs), True, [] if kind == "density" else ["log density"]
 
 
 def log_sum_exp(plane: Array) -> float:
@@ -144,11 +134,9 @@ def _exp(logs: Array) -> Array:
 
 
 def _normalised(weights: Array) -> Array:
-    if weights.min() < 0 or weights.max() == 0:
-        raise BenchError(
-            "a density must be non-negative and not all zero; for logarithms or logits, give its "
-            "kind as log-density"
-        )
+    check_weights(float(weights.min()))
+    if not weights.any():
+        raise BenchError("a density cannot be all zero")
     density: Array = weights / weights.sum(dtype=np.float64)
     return density
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.errors import refuse, unknown_name
+from saliency_bench.core.vocabulary import Activation
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.models.training_record import TrainingRecord
@@ -15,8 +16,11 @@ from saliency_bench.models.training_record import TrainingRecord
 if TYPE_CHECKING:
     from optuna import Trial
 
-Output = Literal["map", "density", "log-density", "prior"]
-"""A `prior` is a density that ignores the image: it gets `ig`, and is otherwise scored as a map."""
+Output = Literal["map", "density", "log-density", "blurred-density", "prior"]
+"""A `prior` is a density that ignores the image: it gets `ig`, and is otherwise scored as a map.
+
+A `blurred-density` learned from blurred human maps. Protocol `mit` scores it as it does a prior.
+"""
 
 Responder = Callable[[Picture], object]
 """The costly step of a prediction. Its result, the response, is cached and passed to `render`."""
@@ -60,9 +64,11 @@ class Model(BaseModel):
     ----------
     name, version, citation : str
         They are recorded with every result.
-    output : {"map", "density", "log-density"}, optional
-        What the model returns. By default it is an ordinary map, unless it is a normalised log
-        density.
+    activation : {"sigmoid", "softmax"}, optional
+        The step that the model's raw output still lacks. It is applied before anything else.
+    output : {"map", "density", "log-density", "blurred-density"}, optional
+        What the values are, after any activation. By default they are an ordinary map, unless they
+        are a normalised log density.
     trained_on : str or sequence of str, optional
         The training data, on which the model is then not scored. Each entry is a dataset's name,
         its folder, or `dataset:split`.
@@ -86,6 +92,7 @@ class Model(BaseModel):
     citation: ClassVar[str] = ""
     caveat: ClassVar[str] = ""
     """A warning that is shown with every result."""
+    activation: ClassVar[Activation | None] = None
     output: ClassVar[Output | None] = None
     """Where a model does not say, its values tell, as those of a file do."""
     trained_on: ClassVar[str | Sequence[str]] = ()

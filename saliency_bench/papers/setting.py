@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from saliency_bench.api.arguments import lineup_for
 from saliency_bench.api.sources import SourceMaker
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.metrics.protocol import MIT
 from saliency_bench.registry.datasets import DataRequest
-from saliency_bench.registry.lineup import resolve_lineup
 from saliency_bench.report.board import Board, boards_of
 from saliency_bench.scoring.ground_truth import DatasetTruth, load_truth
 from saliency_bench.scoring.metric_choice import requested_metrics
@@ -50,7 +50,7 @@ class Setting:
         matched: bool = False,
     ) -> Board:
         run = replace(self.run(ground), match_histogram=matched)
-        maker = SourceMaker(resolve_lineup(models, {}))
+        maker = SourceMaker(lineup_for(models, {}))
         return boards_of([maker.score(run, requested_metrics(metrics, MIT))])[0]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.maps.prediction import Prediction
+from saliency_bench.maps.prediction import Prediction, Reading
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,12 @@ class Predictor:
 
     def keep(self, stimuli: Sequence[Stimulus]) -> None:
         """Expect these images to be asked for more than once in this run."""
+
+
+def describe_reading(reading: Reading) -> Description:
+    if not (activation := reading.activation):
+        return Description()
+    return Description({"activation": activation}, [f"a {activation} is applied to its raw output"])
 
 
 def executor_for(

@@ -18,7 +18,7 @@ from saliency_bench.execution.device import on_device_thread
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.maps.prediction import Prediction, Reading, make_prediction
-from saliency_bench.predictors.base import Description, Predictor, Scheduling
+from saliency_bench.predictors.base import Description, Predictor, Scheduling, describe_reading
 from saliency_bench.registry.plugins import import_file
 from saliency_bench.registry.spec import ModelSpec
 
@@ -29,12 +29,8 @@ class ModelPredictor(Predictor):
     def __init__(self, spec: ModelSpec, runtime: Runtime, reading: Reading | None = None) -> None:
         runtime = spec.model.settled(runtime)
         self.spec, self.model, self.runtime = spec, spec.model, runtime
-        reading = reading or Reading()
-        if self.model.squashes:
-            reading = replace(reading, stretch=True, unpad=False)
-        output = spec.output or reading.kind
+        self.reading, output = spec.reading(reading or Reading())
         super().__init__(spec.label, output)
-        self.reading = replace(reading, kind="map" if output == "prior" else output)
         on_gpu = self.model.uses_torch and runtime.device != "cpu"
         self.scheduling = Scheduling(
             suits_processes=spec.built_in
@@ -113,7 +109,8 @@ class ModelPredictor(Predictor):
         tuning = (
             tuned_on and f"parameters tuned on {tuned_on}; scores on those images are optimistic"
         )
-        return Description(facts, [note for note in (self.model.caveat, tuning) if note])
+        notes = [note for note in (self.model.caveat, tuning) if note]
+        return Description(facts, notes) + describe_reading(self.reading)
 
     def identity(self) -> object:
         # `describe` leaves out folders, which may be all that tells two experiments apart.

@@ -14,7 +14,7 @@ from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.read import MAP_SUFFIXES, decode_map, map_shape, naming
 from saliency_bench.maps.containers import open_maps
 from saliency_bench.maps.prediction import Prediction, Reading, make_prediction
-from saliency_bench.predictors.base import Description, Predictor
+from saliency_bench.predictors.base import Description, Predictor, describe_reading
 
 _MAY_HOLD_FLOATS = (".npy", ".npz", ".mat", ".tif", ".tiff")
 
@@ -65,7 +65,7 @@ class FilePredictor(Predictor):
         note = (
             f"ignored {len(self._strays)} file(s) that match no image: {abridged(self._strays, 3)}"
         )
-        return Description(facts, [note] if self._strays else [])
+        return Description(facts, [note] if self._strays else []) + describe_reading(self._reading)
 
     def identity(self) -> object:
         return str(self._files.path.resolve()), astuple(self._reading)

@@ -17,7 +17,10 @@ _EVENTS = {
     "stretched": "stretched to the image's aspect ratio",
     "unpadded": "cropped to the image's aspect ratio, to remove padding",
     "constant": "constant, scored as chance",
-    "negative": "with negative values, shifted up to 0 for the distribution metrics",
+    "negative": (
+        "with negative values, shifted up to 0 for the distribution metrics; if they come before "
+        "the model's sigmoid or softmax, pass --activation"
+    ),
     "log density": "read as a log density",
     "base 2": "read as a log density in base 2",
     "zero at fixations": (
@@ -45,7 +48,7 @@ class Source:
 
     @property
     def gives_densities(self) -> bool:
-        return self.output == "density"
+        return self.output in ("density", "blurred-density")
 
     def settled(self, stimuli: Sequence[Stimulus], executor: Executor) -> Self:
         """With its output known: if nobody declared it, the first few predictions tell."""

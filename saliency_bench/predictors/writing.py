@@ -104,6 +104,11 @@ def write_maps(
     _check_addition(output, maker, dict.fromkeys(names, ""))
     output.check(names)
     source = settled_source(predictor, stimuli, jobs)
+    if source.output == "blurred-density" and style.holds_logarithms(source):
+        notice(
+            "These files are log densities. To score them as protocol mit scores the model, on its "
+            "output as it is, pass --activation softmax."
+        )
     with (
         output.writing(maker, partial(_check_addition, output, maker)) as draft,
         closing(map_files(source, stimuli, style, jobs)) as files,

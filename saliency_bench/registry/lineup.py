@@ -4,15 +4,16 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.maps.containers import HDF5_SUFFIXES, TAR_SUFFIXES
+from saliency_bench.maps.prediction import Reading
 from saliency_bench.models.adapters.wrappers import TORCH_SUFFIXES
 from saliency_bench.models.trainable import RECORD_NAME
 from saliency_bench.registry import plugins
 from saliency_bench.registry.models import HUMAN_ROWS, resolve_model
-from saliency_bench.registry.spec import ModelSpec
+from saliency_bench.registry.spec import DENSITIES, ModelSpec
 
 _ARCHIVE_SUFFIXES = (".zip", ".npz", *TAR_SUFFIXES, *HDF5_SUFFIXES)
 
@@ -27,9 +28,11 @@ class Maps:
 Entry = ModelSpec | Maps | str
 """A model, saved maps, or the name of a human row."""
 
+_Entry = TypeVar("_Entry", bound=Entry)
+
 
 def resolve_lineup(
-    models: object, settings: Mapping[str, Any], kind: str | None = None
+    models: object, settings: Mapping[str, Any], reading: Reading
 ) -> dict[str, Entry]:
     """The entries by label, each made distinct. A setting's key is `[label.]parameter`."""
     if isinstance(models, Mapping):
@@ -44,21 +47,44 @@ def resolve_lineup(
     if not lineup:
         raise BenchError("Name at least one model.")
     specs = {label: e for label, e in lineup.items() if isinstance(e, ModelSpec)}
-    if kind and not any(isinstance(entry, Maps) for entry in lineup.values()):
-        check_kind(list(specs.values()), kind)
     changes: dict[str, dict[str, Any]] = {label: {} for label in specs}
     for key, value in settings.items():
         label, name = _target_of_setting(key, specs)
         changes[label][name] = value
-    return lineup | {n: replace(specs[n].changed(**changes[n]), label=n) for n in specs}
+    lineup |= {n: replace(specs[n], label=n).changed(**changes[n]) for n in specs}
+    return dict(zip(lineup, with_reading(list(lineup.values()), reading), strict=True))
 
 
-def check_kind(specs: Sequence[ModelSpec], kind: str | None) -> None:
-    if kind and all(spec.output not in (None, kind) for spec in specs):
+def with_reading(entries: Sequence[_Entry], reading: Reading) -> Sequence[_Entry]:
+    """Refuse an `--activation` or a `--kind` that would apply to none of the entries.
+
+    `--kind` is for saved maps, and for models that do not declare their output. If there are
+    none, it chooses how the models of densities are scored.
+    """
+    specs = [entry for entry in entries if isinstance(entry, ModelSpec)]
+    kind, activation = reading.kind, reading.activation
+    if any(isinstance(entry, Maps) for entry in entries):
+        return entries
+    if activation and all(spec.reading(reading)[0].activation != activation for spec in specs):
         raise BenchError(
-            "--kind is for maps, and for models that do not declare their output; each of these "
-            f"declares another than {kind}."
+            "--activation is for saved maps, and for your own models that declare none. This "
+            "command has neither."
         )
+    if kind in ("map", "density") and all(spec.declared_output for spec in specs):
+        entries = [
+            replace(one, stated={"kind": kind, **one.stated})
+            if isinstance(one, ModelSpec) and one.declared_output in DENSITIES
+            else one
+            for one in entries
+        ]
+    if kind and all(
+        one.reading(reading)[1] != kind for one in entries if isinstance(one, ModelSpec)
+    ):
+        raise BenchError(
+            "--kind is for saved maps, and for models that do not declare their output; each of "
+            f"these declares another than {kind}."
+        )
+    return entries
 
 
 def _resolve(model: object) -> Entry:

@@ -13,7 +13,7 @@ from saliency_bench.models.adapters.plain import as_model
 from saliency_bench.models.adapters.wrappers import TORCH_SUFFIXES, torch_file_error
 from saliency_bench.models.trainable import FittedFolder
 from saliency_bench.registry import plugins
-from saliency_bench.registry.spec import BUILT_IN, ModelSpec
+from saliency_bench.registry.spec import BUILT_IN, READING_OPTIONS, ModelSpec
 
 HUMAN_ROWS = {
     "human-one": "One observer predicts the others (needs observer ids)",
@@ -96,6 +96,7 @@ def _from_parameter_file(path: Path, overrides: Mapping[str, Any]) -> ModelSpec:
         raise BenchError(f'{path} must name its model, as in model = "iseel", above [parameters].')
     trained_on = content.pop("trained_on", [])
     trained_on = trained_on if isinstance(trained_on, list) else [trained_on]
+    options = {key: content.pop(key) for key in READING_OPTIONS if key in content}
     parameters = content | parameters
     if reference not in plugins.entry_points("models") and (
         ".py:" in reference
@@ -110,6 +111,7 @@ def _from_parameter_file(path: Path, overrides: Mapping[str, Any]) -> ModelSpec:
                 parameters[key] = str(beside)
     try:
         spec = resolve_model(reference, parameters | dict(overrides))
+        spec = spec.changed(**{key: options[key] for key in options.keys() - overrides.keys()})
     except BenchError as error:
         raise BenchError(f"{path}: {error}") from None
     return replace(

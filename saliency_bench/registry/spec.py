@@ -4,25 +4,29 @@ import hashlib
 import inspect
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from saliency_bench.core.arrays import Array, to_numpy
 from saliency_bench.core.blame import blamed
-from saliency_bench.core.errors import unknown_name
+from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.core.files import content_digest, digest
 from saliency_bench.core.imports import ImportScope
 from saliency_bench.execution.runtime import Runtime
+from saliency_bench.maps.prediction import Reading
 from saliency_bench.models.adapters.plain import PlainModel, as_model, parameter_names
 from saliency_bench.models.base import Model, Output
 
 BUILT_IN = "built in"
 """The code hash of our own models, whose source is in every cache key."""
+
+READING_OPTIONS = ("activation", "kind", "stretch", "unpad")
+DENSITIES = ("density", "log-density", "blurred-density")
 
 
 @dataclass(frozen=True)
@@ -40,21 +44,53 @@ class ModelSpec:
     tuned_on: str | None = None
     trained_on: tuple[str, ...] = ()
     """The training datasets that a parameter file declares, besides the model's own."""
-    kind: Literal["map", "density", "log-density"] | None = None
-    """The `kind` that was passed to `load_model`."""
+    stated: Mapping[str, Any] = field(default_factory=dict)
+    """The `READING_OPTIONS` that the user gave for this model alone."""
     _instance: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def __post_init__(self) -> None:
         if self.model.output not in (None, *get_args(Output)):
             raise unknown_name(f"output of {self.label}", str(self.model.output), get_args(Output))
+        allowed = ("map", "density") if self.declared_output in DENSITIES else ()
+        if self.declared_output and self.stated.get("kind") not in (
+            None,
+            self.declared_output,
+            *allowed,
+        ):
+            raise BenchError(
+                f"{self.label} declares its output as {self.declared_output}, so its kind cannot "
+                f"be {self.stated['kind']}."
+            )
 
     @property
     def built_in(self) -> bool:
         return self.code_hash == BUILT_IN
 
     @property
-    def output(self) -> Output | None:
-        return self.model.output or ("map" if self.built_in else self.kind)
+    def declared_output(self) -> Output | None:
+        return self.model.output or ("map" if self.built_in else None)
+
+    @property
+    def declared_activation(self) -> str | None:
+        """A parameter that happens to be called `activation` is the model's own business."""
+        return None if "activation" in self.parameter_names() else self.model.activation
+
+    def reading(self, general: Reading) -> tuple[Reading, str | None]:
+        """How its raw output is read, and what the prediction then is, if that is known.
+
+        What the user stated for this model comes first, then what the model declares, and then
+        the command's `general` options.
+        """
+        declared = self.declared_output
+        activation = self.declared_activation or (None if self.built_in else general.activation)
+        options = {"activation": activation, "kind": general.kind, **self.stated}
+        output = self.stated.get("kind") or declared or general.kind
+        if declared:
+            options["kind"] = {"prior": "map", "blurred-density": "density"}.get(declared, declared)
+        if self.model.squashes:
+            options |= {"stretch": True, "unpad": False}
+        with blamed(f"{self.label}: "):
+            return replace(general, **options), output
 
     @property
     def file(self) -> Path | None:
@@ -85,11 +121,14 @@ class ModelSpec:
         return self._dumped()[0]
 
     def changed(self, /, **parameters: object) -> "ModelSpec":
+        """A name in `READING_OPTIONS` is that option, unless the model has such a parameter."""
+        options = set(READING_OPTIONS) - set(self.parameter_names())
+        stated = {**self.stated, **{k: parameters.pop(k) for k in options & parameters.keys()}}
         if isinstance(self.model, PlainModel):
-            return replace(
-                self, model=as_model(self.model.target, self.model.arguments | parameters)
-            )
-        return replace(self, model=as_model(self.model, parameters))
+            model = as_model(self.model.target, self.model.arguments | parameters)
+        else:
+            model = as_model(self.model, parameters)
+        return replace(self, model=model, stated={k: v for k, v in stated.items() if v is not None})
 
     def cache_key(self, runtime: Runtime, *facts: object) -> str | None:
         """The key for values that depend on the model's code and `facts`; None means no caching.

@@ -5,94 +5,200 @@ the operations that autocast lowers, and half-precision input is widened first.
 """
 
 import math
-from typing import get_args
+from functools import cache
+from typing import Annotated, TypedDict, Unpack
 
 import torch
 from torch import Tensor
 
-from saliency_bench.core.errors import BenchError, unknown_name
-from saliency_bench.core.vocabulary import Kind
-from saliency_bench.maps.prediction import LOG_DENSITY_TOLERANCE
+from saliency_bench.api.options.declaration import Option, with_options
+from saliency_bench.core.errors import BenchError
+from saliency_bench.core.vocabulary import Activation, Kind
+from saliency_bench.maps.log_density import check_weights, logarithm_base
+from saliency_bench.maps.prediction import Reading
 from saliency_bench.metrics.protocol import Protocol, get_protocol
 
 
-def cc(
-    maps: Tensor, densities: Tensor, *, protocol: str | Protocol = "mit", kind: Kind | None = None
-) -> Tensor:
-    """Pearson's correlation; 0 if either is constant."""
-    get_protocol(protocol)
-    values, human = _pair(maps, densities, kind)
+class LossOptions(TypedDict, total=False):
+    protocol: Annotated[str | Protocol, Option("The scoring rules: mit or tuebingen.", "mit")]
+    activation: Annotated[Activation | None, Option("Apply this to the maps first.")]
+    kind: Annotated[
+        Kind | None, Option("What the maps are, after any activation, if their values do not tell.")
+    ]
+
+
+@with_options
+def cc(maps: Tensor, densities: Tensor, **options: Unpack[LossOptions]) -> Tensor:
+    """Pearson's correlation of each map with its human density.
+
+    Parameters
+    ----------
+    maps : Tensor
+        The predictions, B x H x W or B x 1 x H x W.
+    densities : Tensor
+        The human densities, of the same size.
+
+    Returns
+    -------
+    Tensor
+        B values. A value is 0 if the map or the density is constant.
+
+    Raises
+    ------
+    BenchError
+        If the sizes differ, or it is unclear whether the maps are logarithms.
+    """
+    values, human = _pair(maps, densities, options)
     (p, p_length), (q, q_length) = _centred(values), _centred(human)
     return (p * q).sum(1) / (p_length * q_length)
 
 
-def sim(
-    maps: Tensor, densities: Tensor, *, protocol: str | Protocol = "mit", kind: Kind | None = None
-) -> Tensor:
-    """The summed minimum of both distributions; 0 for an empty density."""
-    from_minimum = get_protocol(protocol).sim_from_minimum
-    values, human = _pair(maps, densities, kind)
+@with_options
+def sim(maps: Tensor, densities: Tensor, **options: Unpack[LossOptions]) -> Tensor:
+    """The similarity: the summed minimum of the map and the density, once both sum to 1.
+
+    Parameters
+    ----------
+    maps : Tensor
+        The predictions, B x H x W or B x 1 x H x W.
+    densities : Tensor
+        The human densities, of the same size.
+
+    Returns
+    -------
+    Tensor
+        B values. A value is 0 if the density is empty.
+
+    Raises
+    ------
+    BenchError
+        If the sizes differ, or it is unclear whether the maps are logarithms.
+    """
+    from_minimum = get_protocol(options["protocol"]).sim_from_minimum
+    values, human = _pair(maps, densities, options)
     shared = torch.minimum(_distribution(values, from_minimum), _distribution(human, from_minimum))
     return shared.sum(1) * _has_any(human)
 
 
-def kl(
-    maps: Tensor, densities: Tensor, *, protocol: str | Protocol = "mit", kind: Kind | None = None
-) -> Tensor:
-    """The divergence of the map from the density; 0 for an empty density."""
-    epsilon = get_protocol(protocol).kl_epsilon
-    values, human = _pair(maps, densities, kind)
+@with_options
+def kl(maps: Tensor, densities: Tensor, **options: Unpack[LossOptions]) -> Tensor:
+    """The Kullback-Leibler divergence of each map from its human density. Lower is better.
+
+    Parameters
+    ----------
+    maps : Tensor
+        The predictions, B x H x W or B x 1 x H x W.
+    densities : Tensor
+        The human densities, of the same size.
+
+    Returns
+    -------
+    Tensor
+        B values. A value is 0 if the density is empty.
+
+    Raises
+    ------
+    BenchError
+        If the sizes differ, or it is unclear whether the maps are logarithms.
+    """
+    epsilon = get_protocol(options["protocol"]).kl_epsilon
+    values, human = _pair(maps, densities, options)
     p, q = _distribution(values), _distribution(human)
     # At an exact zero the slope is 1 / epsilon, which would drown every other gradient.
     divisor = torch.threshold(p, 0, 0) + epsilon
     return (q * torch.log(q / divisor + epsilon)).sum(1) * _has_any(human)
 
 
-def nss(
-    maps: Tensor, points: Tensor, *, protocol: str | Protocol = "mit", kind: Kind | None = None
-) -> Tensor:
-    """The mean z-score at the points; 0 for a constant map, or without points.
+@with_options
+def nss(maps: Tensor, points: Tensor, **options: Unpack[LossOptions]) -> Tensor:
+    """Normalised scanpath saliency: the mean z-score of each map at its fixations.
 
+    Parameters
+    ----------
+    maps : Tensor
+        The predictions, B x H x W or B x 1 x H x W.
+    points : Tensor
+        The number of fixations on each pixel, of the same size.
+
+    Returns
+    -------
+    Tensor
+        B values. A value is 0 for a constant map, or without fixations.
+
+    Raises
+    ------
+    BenchError
+        If the sizes differ, or it is unclear whether the maps are logarithms.
+
+    Examples
+    --------
     >>> nss(torch.tensor([[[1.0, 2], [3, 4]]]), torch.tensor([[[0, 0], [0, 1]]]))
     tensor([1.1619])
     """
-    rules = get_protocol(protocol)
-    values, counts = _pair(maps, points, kind)
+    protocol = get_protocol(options["protocol"])
+    values, counts = _pair(maps, points, options)
     centred, length = _centred(values)
-    at_points = _mean_at(centred, counts.sign() if rules.distinct_points else counts)
-    return at_points * math.sqrt(values.shape[1] - rules.nss_ddof) / length
+    at_points = _mean_at(centred, counts.sign() if protocol.distinct_points else counts)
+    return at_points * math.sqrt(values.shape[1] - protocol.nss_ddof) / length
 
 
-def log_likelihood(
-    maps: Tensor, points: Tensor, *, protocol: str | Protocol = "mit", kind: Kind | None = None
-) -> Tensor:
-    """Bits for each fixation over a uniform density, as `ig` against one; 0 without points.
+@with_options
+def log_likelihood(maps: Tensor, points: Tensor, **options: Unpack[LossOptions]) -> Tensor:
+    """The log-likelihood of the fixations under each density, over that of a uniform density.
 
-    The maps are densities or log densities; logits need `kind="log-density"`.
+    Parameters
+    ----------
+    maps : Tensor
+        The predictions, B x H x W or B x 1 x H x W.
+    points : Tensor
+        The number of fixations on each pixel, of the same size.
+
+    Returns
+    -------
+    Tensor
+        B values in bits per fixation. A value is 0 without fixations.
+
+    Raises
+    ------
+    BenchError
+        If the sizes differ, or it is unclear whether the maps are logarithms.
     """
-    get_protocol(protocol)
+    if options["kind"] == "map":
+        raise BenchError("log_likelihood is for densities, not for ordinary maps")
     values, counts = _flat(maps, points)
-    is_log = _is_log(values, kind, maps.dtype)
-    if kind == "map" or (values.detach().amin(1)[~is_log[:, 0]] < 0).any():
-        raise BenchError('log_likelihood is for densities; for logits, pass kind="log-density"')
-    logs = values
+    as_density: LossOptions = {**options, "kind": options["kind"] or "density"}
+    logs, is_log = _read(values, maps.dtype, as_density)
     if not is_log.all():
-        floored = _distribution(values).clamp(min=torch.finfo(values.dtype).tiny)
-        logs = torch.where(is_log, values, floored.log())
+        floored = _distribution(logs).clamp(min=torch.finfo(values.dtype).tiny)
+        logs = torch.where(is_log, logs, floored.log())
     gains = torch.where(counts > 0, logs.log_softmax(1) + math.log(values.shape[1]), 0)
     return _mean_at(gains, counts) / math.log(2)
 
 
 @torch.no_grad()
-def auc(
-    maps: Tensor, points: Tensor, *, protocol: str | Protocol = "mit", kind: Kind | None = None
-) -> Tensor:
-    """The share of (fixation, pixel) pairs that the fixation wins; 0.5 without points.
+@with_options
+def auc(maps: Tensor, points: Tensor, **options: Unpack[LossOptions]) -> Tensor:
+    """The share of (fixation, pixel) pairs in which the map is higher at the fixation.
 
-    It has no gradient, and is the same under both protocols and for every kind.
+    Parameters
+    ----------
+    maps : Tensor
+        The predictions, B x H x W or B x 1 x H x W.
+    points : Tensor
+        The number of fixations on each pixel, of the same size.
+
+    Returns
+    -------
+    Tensor
+        B values, without a gradient. A value is 0.5 without fixations.
+
+    Raises
+    ------
+    BenchError
+        If the sizes differ, or it is unclear whether the maps are logarithms.
     """
-    get_protocol(protocol)
     values, counts = _flat(maps, points)
+    _read(values, maps.dtype, options)  # It may refuse the maps, but it changes no rank.
     weights, places = counts.topk(max(1, int(counts.count_nonzero(1).max())), sorted=False)
     levels, order = values.gather(1, places).sort()
     passed = torch.nn.functional.pad(weights.gather(1, order).cumsum(1), (1, 0))
@@ -116,27 +222,38 @@ def _flat(maps: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
     return values.contiguous(), planes[1].flatten(1).to(values)
 
 
-def _pair(maps: Tensor, truth: Tensor, kind: Kind | None) -> tuple[Tensor, Tensor]:
+def _pair(maps: Tensor, truth: Tensor, options: LossOptions) -> tuple[Tensor, Tensor]:
     values, human = _flat(maps, truth)
-    return _without_logs(values, kind, maps.dtype), _without_logs(human, None, truth.dtype)
+    return _without_logs(values, maps.dtype, options), _without_logs(human, truth.dtype, {})
 
 
-def _without_logs(values: Tensor, kind: Kind | None, given: torch.dtype) -> Tensor:
-    is_log = _is_log(values, kind, given)
+def _without_logs(values: Tensor, given: torch.dtype, options: LossOptions) -> Tensor:
+    values, is_log = _read(values, given, options)
     return torch.where(is_log, values.softmax(1), values) if is_log.any() else values
 
 
-@torch.no_grad()
-def _is_log(values: Tensor, kind: Kind | None, given: torch.dtype) -> Tensor:
-    """B x 1: as stated, or where the exponential sums to 1."""
-    if kind not in (None, *get_args(Kind)):
-        raise unknown_name("kind", str(kind), get_args(Kind))
+def _read(values: Tensor, given: torch.dtype, options: LossOptions) -> tuple[Tensor, Tensor]:
+    """The values with any logarithms as natural ones, and B x 1 flags that mark those."""
+    get_protocol(options.get("protocol", "mit"))
+    reading = Reading(options.get("kind"), activation=options.get("activation"))
+    if reading.activation == "softmax":
+        return values, values.new_ones((len(values), 1), dtype=torch.bool)
+    if reading.activation == "sigmoid":
+        values = values.sigmoid()
+    plain = values.detach()
     # Half precision cannot hold a log density as exactly as the benchmark demands.
     rounding = 8 * torch.finfo(given).eps if given.is_floating_point else 0
-    may_be = values[:, :1] < 0
-    if kind in ("map", "log-density") or not may_be.any():
-        return torch.full_like(may_be, kind == "log-density")
-    return values.logsumexp(1, keepdim=True).abs() <= max(LOG_DENSITY_TOLERANCE, rounding)
+    totals = cache(lambda base: (plain * math.log(base)).logsumexp(1).tolist())
+    factors = []
+    for i, extremes in enumerate(zip(plain.amin(1).tolist(), plain.amax(1).tolist(), strict=True)):
+        base = logarithm_base(reading.kind, extremes, lambda b: totals(b)[i], rounding)  # noqa: B023
+        if base is None and reading.kind == "density":
+            check_weights(extremes[0])
+        factors.append(math.log(base) if base else 0)
+    scale = values.new_tensor(factors)[:, None]
+    if math.log(2) in factors:
+        values = values * torch.where(scale > 0, scale, 1)
+    return values, scale > 0
 
 
 def _distribution(values: Tensor, from_minimum: bool = False) -> Tensor:

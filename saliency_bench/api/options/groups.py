@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 from saliency_bench.api.options.declaration import Option
-from saliency_bench.core.vocabulary import Kind, Span
+from saliency_bench.core.vocabulary import Activation, Kind, Span
 
 
 class DataDirOption(TypedDict, total=False):
@@ -67,13 +67,20 @@ class GroundTruthOptions(FixationOptions, SigmaOption, total=False):
 
 class KindOption(TypedDict, total=False):
     kind: Annotated[
-        Kind | None, Option("What the maps are, where neither their values nor their model say.")
+        Kind | None,
+        Option(
+            "What the values are, after any activation. It is for saved maps, and for models that "
+            "do not say. If there are none, it chooses how models of densities are scored."
+        ),
     ]
 
 
 class ReadingOptions(KindOption, total=False):
     """How the raw output of a model, or a saved map, is read."""
 
+    activation: Annotated[
+        Activation | None, Option("Apply this to the raw output, if the model ends before it.")
+    ]
     stretch: Annotated[bool, Option("The maps are of squashed images: stretch them back.", False)]
     unpad: Annotated[bool, Option("The maps are of padded images: crop their centre.", False)]
 

@@ -3,29 +3,35 @@
 import inspect
 import sys
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import Field
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, unknown_name
+from saliency_bench.core.vocabulary import Activation
 from saliency_bench.execution.device import check_device
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.planes import rgb_planes
 from saliency_bench.models.base import Model
 
-_DECLARATIONS = ("output", "trained_on")
+_DECLARATIONS = ("activation", "output", "trained_on")
 
 
 class PlainModel(Model):
     """`arguments` go to a class's constructor, or to a function after the image.
 
-    The target declares `output`, `trained_on` and `cache_key` as attributes.
+    The target declares `activation`, `output`, `trained_on` and `cache_key` as attributes.
     """
 
     target: Any = Field(exclude=True, repr=False)
     arguments: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def activation(self) -> Any:  # type: ignore[override]
+        return _declared(self.target, "activation")
 
     @property
     def output(self) -> Any:  # type: ignore[override]
@@ -68,8 +74,13 @@ class PlainModel(Model):
 
 
 def _declared(target: object, name: str) -> object:
-    """An attribute's value if it is text or a list, and not, say, a layer called `output`."""
+    """A network may well have a layer called `output`, or a setting `activation = "relu"`."""
     value = getattr(target, name, None)
+    if name == "activation":
+        code = target if isinstance(target, type) or inspect.isroutine(target) else type(target)
+        # A misspelt name counts as a declaration too, so that it is refused.
+        meant = get_close_matches(str(value).lower(), get_args(Activation), cutoff=0.7)
+        value = value if meant and name not in parameter_names(code) else None
     return value if isinstance(value, str | list | tuple) else None
 
 

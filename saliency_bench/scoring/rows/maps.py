@@ -18,6 +18,14 @@ from saliency_bench.scoring.thumbnails import shown_map
 
 _INVERTED_NSS, _INVERTED_CC = -0.2, -0.1
 _NOTABLE_MASS = 0.01
+_BLURRED_NOTE = (
+    "it learned from blurred maps, so its output is scored as it is; --kind density scores it on "
+    "derived maps instead"
+)
+_MATCHED = Description(
+    notes=["SIM and EMD are of maps that were matched to the human densities' histogram"],
+    marks=["matched"],
+)
 
 
 class MapRow(Row):
@@ -46,8 +54,9 @@ class MapRow(Row):
         return known["density"]
 
     def own_description(self) -> Description:
-        note = "SIM and EMD are of maps that were matched to the human densities' histogram"
-        return Description(notes=[note], marks=["matched"]) if self.matching else Description()
+        blurred = self.source.output == "blurred-density"
+        described = Description(notes=[_BLURRED_NOTE] if blurred else [])
+        return described + _MATCHED if self.matching else described
 
     def metric_key(self, metric: Metric) -> str:
         return f"{metric.name} matched" if self.matching else metric.name

@@ -28,7 +28,7 @@ class Unisal(Model):
 
     name = "unisal"
     citation = "Droste, Jiao and Noble, Unified image and video saliency modeling, ECCV 2020"
-    output = "density"
+    output = "blurred-density"
     trained_on = ("salicon",)
     thread_safe = True
     uses_torch = True
