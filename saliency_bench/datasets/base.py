@@ -17,6 +17,7 @@ from saliency_bench.core.fixations import Fixations, places_in_runs
 from saliency_bench.datasets.regions import Regions
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import read_map
+from saliency_bench.imaging.resize import same_aspect
 
 _COLUMNS = {
     "x": "fixation points",
@@ -176,12 +177,15 @@ class Dataset:
         return part
 
     def read_density(self, stimulus: Stimulus) -> Array:
+        """The image's density file, which may be a scaled copy of the image's size."""
         assert self.densities is not None
         path = self.densities[stimulus.id]
         density = read_map(path, stimulus.exif_rule)
-        if shape_of(density) != stimulus.shape:
+        if not same_aspect(shape_of(density), stimulus.shape):
             sizes = size_text(shape_of(density)), size_text(stimulus.shape)
-            raise BenchError(f"{path}: it is {sizes[0]}, but its image is {sizes[1]}")
+            raise BenchError(
+                f"{path}: it is {sizes[0]}, another aspect ratio than its image's {sizes[1]}"
+            )
         return density
 
 

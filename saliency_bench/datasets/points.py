@@ -17,6 +17,7 @@ from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import JPEG_SUFFIXES, decode_map, naming, read_mat
+from saliency_bench.imaging.resize import resize
 
 _IMAGES_FOR_SIGMA = 20
 
@@ -100,7 +101,7 @@ def fitted_sigma(dataset: Dataset) -> float:
     def fit() -> float:
         from scipy.optimize import minimize_scalar
 
-        targets = [dataset.read_density(stimulus).ravel() for stimulus in sample]
+        targets = [resize(dataset.read_density(s), s.shape, "bicubic").ravel() for s in sample]
 
         def misfit(log_sigma: float) -> float:
             sigma = np.exp(log_sigma)

@@ -25,6 +25,8 @@ class Prediction:
     """The names of the rules that were applied to it, which a result counts."""
     eight_bit: bool = False
     from_cache: bool = False
+    unresized: Array | None = None
+    """The values before they were brought to the image's size."""
 
 
 @dataclass(frozen=True)
@@ -80,17 +82,17 @@ def make_prediction(raw: object, shape: Shape | None, reading: Reading) -> Predi
     elif shape_of(plane) != shape:
         events.append("resized")
     if is_density:
-        plane = resize_density(_normalised(plane), shape)
-    elif shape_of(plane) != shape:
-        plane = _resize_map(plane, shape, reading.kernel)
-    return Prediction(plane, is_density, tuple(events), eight_bit)
+        values = resize_density(plane := _normalised(plane), shape)
+    else:
+        values = resize_map(plane, shape, reading.kernel)
+    return Prediction(values, is_density, tuple(events), eight_bit, unresized=plane)
 
 
 def resize_density(density: Array, shape: Shape) -> Array:
     """Bilinear, because bicubic can make probabilities negative."""
     if shape_of(density) == shape:
         return density
-    return _normalised(_resize_map(density, shape, "bilinear"))
+    return _normalised(resize_map(density, shape, "bilinear"))
 
 
 def to_log_density(density: Array) -> Array:
@@ -149,7 +151,9 @@ def _centre(plane: Array, shape: Shape) -> Array:
     return np.ascontiguousarray(plane[top : top + height, left : left + width])
 
 
-def _resize_map(plane: Array, shape: Shape, kernel: Kernel) -> Array:
+def resize_map(plane: Array, shape: Shape, kernel: Kernel) -> Array:
+    if shape_of(plane) == shape:
+        return plane
     low = plane.min()
     if low == plane.max():  # Resampling would turn it into rounding noise.
         return np.full(shape, 1 / math.prod(shape))

@@ -10,6 +10,7 @@ from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.core.lazy import lazy
+from saliency_bench.maps.prediction import resize_map
 from saliency_bench.metrics import distribution, location
 from saliency_bench.metrics.location import Negatives
 from saliency_bench.metrics.prepared import PreparedMap
@@ -62,8 +63,17 @@ class ImageTruth:
         return None if self.fixations is None else self.fixations.weight
 
     @lazy
-    def density(self) -> PreparedMap:
+    def stored_density(self) -> PreparedMap:
+        """The human density at its own size, which differs if the dataset's files are scaled."""
         return PreparedMap(self.make_density())
+
+    @lazy
+    def density(self) -> PreparedMap:
+        """The human density at the image's size."""
+        stored = self.stored_density
+        if stored.shape == self.shape:
+            return stored
+        return PreparedMap(resize_map(stored.values, self.shape, "bicubic"))
 
     @lazy
     def negatives(self) -> Negatives:

@@ -14,6 +14,7 @@ from saliency_bench.predictors.base import Description, Predictor
 _SAMPLED_IMAGES = 3
 _EVENTS = {
     "resized": "resized to the image's size",
+    "density size": "compared with the human density at its size, which is not the image's",
     "stretched": "stretched to the image's aspect ratio",
     "unpadded": "cropped to the image's aspect ratio, to remove padding",
     "constant": "constant, scored as chance",

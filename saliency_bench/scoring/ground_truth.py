@@ -17,7 +17,7 @@ from saliency_bench.datasets.choice import FixationChoice
 from saliency_bench.imaging.blur import blur_points
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import naming
-from saliency_bench.maps.prediction import Reading, make_prediction
+from saliency_bench.maps.prediction import Reading, make_prediction, resize_map
 from saliency_bench.metrics.catalogue import ImageTruth
 from saliency_bench.metrics.kernel_density import CenterBiasBaseline
 from saliency_bench.metrics.pool import FixationPool
@@ -92,7 +92,7 @@ class DatasetTruth:
             return self._pool().negatives(self._counted(everyone, stimulus.shape), stimulus.shape)
 
         if everyone is None or which is None:
-            points, density = everyone, lambda: self.density(stimulus)
+            points, density = everyone, lambda: self.stored_density(stimulus)
         else:
             points = some = everyone[which]
             density = lambda: self.blurred(some, stimulus.shape)  # noqa: E731
@@ -108,6 +108,10 @@ class DatasetTruth:
         )
 
     def density(self, stimulus: Stimulus) -> Array:
+        """The human density at the image's size."""
+        return resize_map(self.stored_density(stimulus), stimulus.shape, "bicubic")
+
+    def stored_density(self, stimulus: Stimulus) -> Array:
         if self.computes_density:
             return self.blurred(*self.fixated[stimulus.id])
         density = self.dataset.read_density(stimulus)

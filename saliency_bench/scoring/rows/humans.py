@@ -9,7 +9,7 @@ import numpy as np
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.maps.prediction import Prediction
+from saliency_bench.maps.prediction import Prediction, resize_map
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.predictors.base import Description, Predictor
 from saliency_bench.predictors.source import Source
@@ -36,7 +36,8 @@ class HumanPredictor(Predictor):
             truth.require_sigma(name)
 
     def compute(self, stimulus: Stimulus, picture: Picture) -> Prediction:
-        return Prediction(self.truth.density(stimulus))
+        stored = self.truth.stored_density(stimulus)
+        return Prediction(resize_map(stored, stimulus.shape, "bicubic"), unresized=stored)
 
     def key(self, stimulus: Stimulus) -> object:
         return self.name

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.blame import blamed
 from saliency_bench.core.errors import BenchError
 from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.maps.prediction import resize_map
 from saliency_bench.metrics import distribution, location
 from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, ImageTruth, Metric
 from saliency_bench.metrics.prepared import PreparedMap
@@ -75,10 +77,13 @@ class MapScorer(ImageScorer):
 
     def scores(self, metrics: Sequence[Metric], which: Array | None = None) -> dict[str, float]:
         truth = self.truth if which is None else self.row.truth.of(self.stimulus, which)
-        return {metric.name: measure(metric, self._map(metric), truth) for metric in metrics}
+        return {metric.name: self._measure(metric, truth) for metric in metrics}
 
     def events(self) -> list[str]:
-        return [*self._prediction.events, *self._oddities()]
+        reads_files = not self.row.truth.computes_density
+        compares = reads_files and any(m.needs == ("density",) for m in self.row.metrics)
+        scaled = compares and self.truth.stored_density.shape != self.truth.shape
+        return [*self._prediction.events, *["density size"] * scaled, *self._oddities()]
 
     def each_fixation(self) -> Mapping[str, Array]:
         plain, truth, pixels = self._plain, self.truth, self.truth.every_pixel
@@ -97,6 +102,16 @@ class MapScorer(ImageScorer):
 
     def thumbnail(self) -> Array:
         return shown_map(self.row.source, self._prediction.values, self.row.truth)
+
+    def _measure(self, metric: Metric, truth: ImageTruth) -> float:
+        saliency = self._map(metric)
+        if metric.needs == ("density",) and (stored := truth.stored_density).shape != truth.shape:
+            # The MIT code resizes the map, as it was given, to the density.
+            given = self._prediction.unresized if saliency is self._plain else None
+            plane = saliency.values if given is None else given
+            saliency = PreparedMap(resize_map(plane, stored.shape, truth.protocol.resize))
+            truth = replace(truth, shape=stored.shape, make_density=lambda: stored.values)
+        return measure(metric, saliency, truth)
 
     def _map(self, metric: Metric) -> PreparedMap:
         saliency = self.row.map_for(metric, self.stimulus, self._known)
