@@ -1,5 +1,6 @@
 """`evaluate`: score models on datasets."""
 
+from saliency_bench.results.run_folder import outdated_results, save_run
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -84,7 +85,7 @@ def evaluate(
     needs_observers = bool(humans) or any(kind.needs_observers for kind in breakdowns)
     several = isinstance(dataset, list | tuple)
     if out is not None:
-        check_writable(Path(out).expanduser())
+        check_writable(out := Path(out).expanduser())
 
     def planned(request: DataRequest) -> Plan:
         truth = load_truth(request, protocol, runtime.cache, needs_observers=needs_observers)
@@ -105,18 +106,19 @@ def evaluate(
         # Every dataset is checked before the first one is scored.
         datasets: Any = dataset if several else [dataset]
         plans = [planned(data_request(one, options)) for one in datasets]
-        folders = _folders(plans, Path(out).expanduser(), several) if out is not None else []
-        for folder in folders:
-            check_result_folder(folder, [kind.name for kind in breakdowns], gallery=gallery)
+        if out is not None:
+            outdated_results(out, folders := _folders(plans, out, several))
+            for folder in folders:
+                check_result_folder(folder, [kind.name for kind in breakdowns], gallery=gallery)
         waiting = [maker.sources(plan) for plan in plans]
         results = []
-        for number, plan in enumerate(plans):
+        for plan in plans:
             sources = waiting.pop(0)  # So that their weights are freed after this dataset.
             results.append(plan.score(sources, asked, maker.remake))
             if options["cost"]:
                 _add_costs(results[-1], sources, plan)
-            if folders:
-                results[-1].save(folders[number])
+        if out is not None:
+            save_run(out, folders, results)
     return results if several else results[0]
 
 

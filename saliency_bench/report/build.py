@@ -91,11 +91,17 @@ def board_section(
 
 
 def _results_in(given: ResultLike) -> list[Result]:
-    """A run on several datasets has a folder for each."""
-    if not isinstance(given, Result) and not (Path(given).expanduser() / RECORD).exists():
-        found = sorted(Path(given).expanduser().glob(f"[!.]*/{RECORD}"))
-        return [as_result(path) for path in found] or [as_result(given)]
-    return [as_result(given)]
+    """A run on several datasets has a subfolder for each."""
+    if isinstance(given, Result):
+        return [given]
+    folder = Path(given).expanduser()
+    below = sorted(folder.glob(f"[!.]*/{RECORD}"))
+    if below and (folder / RECORD).exists():
+        raise BenchError(
+            f"{folder} holds a result, and so does {below[0].parent}; one may be outdated. Name "
+            f"those that you mean, and give the first as {folder / RECORD}."
+        )
+    return [as_result(path) for path in below or [folder]]
 
 
 def _side_by_side(each: Sequence[Statistics]) -> dict[str, list[Statistics]]:

@@ -51,7 +51,7 @@ def check_result_folder(folder: Path, details: Sequence[str], *, gallery: bool) 
     names += [f"{name}.csv" for name in details]
     if folder.is_dir():
         with sole_writer(folder):  # Another run may be halfway through saving.
-            spare_users_files(folder, names, _our_files(folder))
+            spare_users_files(folder, names, our_files(folder))
 
 
 def write_result(
@@ -68,7 +68,7 @@ def write_result(
             for number, content in enumerate(thumbnails):
                 archive.writestr(zipfile.ZipInfo(f"{number}.jpg"), content)
         with sole_writer(folder):
-            ours = _our_files(folder)
+            ours = our_files(folder)
             spare_users_files(folder, names, ours)
             move_in(draft, folder, names, [name for name in ours if name != RECORD])
 
@@ -85,7 +85,7 @@ def read_result(
     )
 
 
-def _our_files(folder: Path) -> list[str]:
+def our_files(folder: Path) -> list[str]:
     """Those that are just as we write them."""
     ours = []
     with suppress(BenchError, OSError):
