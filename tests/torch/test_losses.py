@@ -1,13 +1,17 @@
 """The losses, against the NumPy metrics."""
 
+import itertools
 from functools import partial
+from typing import get_args
 
 import numpy as np
 import pytest
 import torch
+from scipy import special
 
 import saliency_bench as sb
 from saliency_bench import torch as sbt
+from saliency_bench.core.vocabulary import Activation, Kind
 
 LOSSES = ["cc", "sim", "kl", "nss", "log_likelihood"]
 SHAPE = (3, 9, 11)
@@ -84,9 +88,41 @@ def test_values_and_gradients_stay_finite(name, dtype):
         assert values.tolist() == [0, 0, 0]
 
 
+RAW = MAPS | {
+    "base 2": lambda r: MAPS["log density"](r) / np.log(2),
+    "unnormalised logarithms": lambda r: MAPS["log density"](r) - 1,
+    "one of each": lambda r: np.stack(
+        [MAPS[form](r)[0] for form in ("positive", "log density") * 2]
+    )[:3],
+}
+
+
+def outcome(compute):
+    try:
+        return compute()
+    except sb.BenchError:
+        return "refused"
+
+
+@pytest.mark.parametrize("form", [form for form in RAW if form != "constant"])
+@pytest.mark.parametrize("activation", [None, *get_args(Activation)])
+def test_every_reading_gives_what_numpy_gives_or_is_refused_alike(form, activation):
+    stream = np.random.default_rng(3)
+    maps = RAW[form](stream)
+    apply = {None: np.asarray, "sigmoid": special.expit, "softmax": special.softmax}[activation]
+    for name, kind in itertools.product(["cc", "kl", "nss"], [None, *get_args(Kind)]):
+        truth = target(name, stream)
+        pairs = zip(map(apply, maps), truth, strict=True)
+        expected = outcome(lambda: [with_numpy(name, *p, "mit", kind=kind) for p in pairs])  # noqa: B023
+        loss = partial(getattr(sbt, name), torch.tensor(maps), torch.tensor(truth), kind=kind)
+        found = outcome(lambda: loss(activation=activation).tolist())  # noqa: B023
+        contradictory = activation and kind == "log-density"
+        assert found == ("refused" if contradictory else pytest.approx(expected, abs=1e-9))
+
+
 def test_what_cannot_be_meant_is_refused():
     logits, points = torch.tensor(MAPS["signed"](np.random.default_rng(0))), torch.ones(SHAPE)
-    with pytest.raises(sb.BenchError, match="for logits"):
+    with pytest.raises(sb.BenchError, match="or logits"):
         sbt.log_likelihood(logits, points)
     with pytest.raises(sb.BenchError, match="of one size"):
         sbt.nss(logits, points.mT)
