@@ -1,6 +1,5 @@
 """`evaluate`: score models on datasets."""
 
-from saliency_bench.results.run_folder import outdated_results, save_run
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +20,7 @@ from saliency_bench.predictors.source import Source
 from saliency_bench.registry.datasets import DataRequest, DatasetLike
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.results import Result
+from saliency_bench.results.run_folder import outdated_results, save_run
 from saliency_bench.results.storage import check_result_folder
 from saliency_bench.scoring.breakdowns.kinds import breakdown_kinds
 from saliency_bench.scoring.cost import measure_cost
