@@ -84,7 +84,7 @@ class SourceMaker:
 
 
 def _degrees(spec: ModelSpec, stimuli: Sequence[Stimulus]) -> Description:
-    if not spec.model.uses_degrees:
+    if not spec.model.traits.uses_degrees:
         return Description()
     given = spec.parameters().get("pixels_per_degree")
     scales = sorted({given or stimulus.pixels_per_degree or 0 for stimulus in stimuli} - {0})

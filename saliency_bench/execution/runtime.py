@@ -84,11 +84,11 @@ class Runtime:
         self._scratch.add(folder.parent)
         return folder
 
-    def facts(self, uses_torch: bool, uses_backbone: bool) -> dict[str, str]:
+    def facts(self, uses_torch: bool, uses_precision: bool) -> dict[str, str]:
         """The device and the precision, where a model's output depends on them."""
         return {
             **({"device": self.device} if uses_torch else {}),
-            **({"precision": self.precision} if uses_backbone else {}),
+            **({"precision": self.precision} if uses_precision else {}),
         }
 
     def map(

@@ -52,7 +52,7 @@ def _key(spec: ModelSpec, sets: Sequence[TrainingSet], runtime: Runtime) -> str 
     return spec.cache_key(
         runtime,
         ("fit", model.fit_settings(), start and start.weight_hashes(), model.backbone_hashes()),
-        runtime.facts(model.uses_torch, model.uses_backbone),
+        runtime.facts(model.uses_torch, model.traits.uses_precision),
         [one.key() for one in sets],
     )
 

@@ -53,7 +53,7 @@ def guard_overlap(
     def seen_in(sets: Sequence[TrainingRecord]) -> list[str]:
         return [s.id for s, image in images if any(t.copies_of(image) for t in sets)]
 
-    left_out = [fitted] if fitted and model.leaves_one_out else []
+    left_out = [fitted] if fitted and model.traits.leaving_out else []
     seen, kept = seen_in(trainings[len(left_out) :]), set(model.never_left_out())
     if fitted and kept:
         seen += [
@@ -78,7 +78,7 @@ def guard_overlap(
         note = f"trained on {len(seen)} of these {len(stimuli)} images, so its scores are inflated"
     elif skipped := seen_in(left_out):
         note = (
-            f"{model.leaving_out}: fitted on {origin}, including {len(skipped)} of these "
+            f"{model.traits.leaving_out}: fitted on {origin}, including {len(skipped)} of these "
             f"{len(stimuli)} images; each is predicted without anything learned from it"
         )
     elif exact_only:

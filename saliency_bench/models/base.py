@@ -49,6 +49,22 @@ class Stage:
     while_searching: Mapping[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Traits:
+    """What the built-in models and adapters tell the rest of the package. Plug-ins need none."""
+
+    leaving_out: str = ""
+    """If the model predicts a training image as if it had never seen it, the method's name."""
+    uses_precision: bool = False
+    """Its results depend on `--precision`."""
+    feeds_device: bool = False
+    """All its torch code is in `DeviceNetwork`s, so the rest can run in worker processes."""
+    uses_degrees: bool = False
+    """Its responses depend on a picture's `pixels_per_degree`."""
+    squashes: bool = False
+    """It resizes every image to one fixed shape, so its maps must be stretched back."""
+
+
 class Model(BaseModel):
     """The base class of saliency models.
 
@@ -94,23 +110,12 @@ class Model(BaseModel):
     """A warning that is shown with every result."""
     activation: ClassVar[Activation | None] = None
     output: ClassVar[Output | None] = None
-    """Where a model does not say, its values tell, as those of a file do."""
     trained_on: ClassVar[str | Sequence[str]] = ()
-    leaves_one_out: ClassVar[bool] = False
-    """On an image of its `training`, it predicts as if it had never seen that image."""
-    leaving_out: ClassVar[str] = "leave-one-out"
-    """What results call its way of doing so."""
     thread_safe: ClassVar[bool] = False
     uses_torch: ClassVar[bool] = False
-    uses_backbone: ClassVar[bool] = False
-    """Its numbers depend on the runtime's precision."""
-    feeds_device: ClassVar[bool] = False
-    """All its torch code is in `DeviceNetwork`s, so the rest can run in worker processes."""
-    uses_degrees: ClassVar[bool] = False
-    """Its responses depend on a picture's `pixels_per_degree`."""
-    squashes: ClassVar[bool] = False
-    """It looks at every image in one shape, so its maps are to be stretched back."""
     cache_responses: ClassVar[bool] = True
+    """Turn this off if a response is quicker to compute than to read from the cache."""
+    traits: ClassVar[Traits] = Traits()
     render_parameters: ClassVar[frozenset[str]] = frozenset()
 
     def predict(self, image: Array) -> object:
@@ -199,7 +204,7 @@ class Model(BaseModel):
         return None
 
     def never_left_out(self) -> Collection[int]:
-        """The positions in `training` of any exceptions to `leaves_one_out`."""
+        """Return the indices of the training images that `traits.leaving_out` does not cover."""
         return ()
 
     def cache_key(self) -> object:

@@ -34,7 +34,7 @@ class ModelPredictor(Predictor):
         on_gpu = self.model.uses_torch and runtime.device != "cpu"
         self.scheduling = Scheduling(
             suits_processes=spec.built_in
-            and (not self.model.uses_torch or (on_gpu and self.model.feeds_device)),
+            and (not self.model.uses_torch or (on_gpu and self.model.traits.feeds_device)),
             thread_safe=self.model.thread_safe,
             repeats_cheaply=spec.built_in
             and bool(runtime.cache.root or not self.model.cache_responses),
@@ -44,8 +44,8 @@ class ModelPredictor(Predictor):
         self._device = runtime.device if on_gpu and not spec.built_in else "cpu"
         with spec.running():
             self.weight_hashes = self.model.weight_hashes()
-            training = self.model.training() if self.model.leaves_one_out else None
-        self.computed_with = runtime.facts(self.model.uses_torch, self.model.uses_backbone)
+            training = self.model.training() if self.model.traits.leaving_out else None
+        self.computed_with = runtime.facts(self.model.uses_torch, self.model.traits.uses_precision)
         parameters = spec.parameters()
         if self.weight_hashes:
             parameters.pop("weights", None)  # Their content matters, and their path does not.
@@ -176,4 +176,4 @@ class ModelPredictor(Predictor):
         return "response", self._responses, image.content_hash, self._degrees(image)
 
     def _degrees(self, image: Stimulus | Picture) -> float | None:
-        return image.pixels_per_degree if self.model.uses_degrees else None
+        return image.pixels_per_degree if self.model.traits.uses_degrees else None

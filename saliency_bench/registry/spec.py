@@ -87,7 +87,7 @@ class ModelSpec:
         output = self.stated.get("kind") or declared or general.kind
         if declared:
             options["kind"] = {"prior": "map", "blurred-density": "density"}.get(declared, declared)
-        if self.model.squashes:
+        if self.model.traits.squashes:
             options |= {"stretch": True, "unpad": False}
         with blamed(f"{self.label}: "):
             return replace(general, **options), output

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import saliency_bench as sb
+from saliency_bench.models.base import Traits
 from tests.predictors.support import COUNTED, calls, experiment, sign
 from tests.scoring.support import nss
 from tests.support import make_study, write_plugin
@@ -39,7 +40,8 @@ class Declared(sb.Model):
 class Sensitive(sb.Model):
     """Turns its map over unless it runs on the CPU, in float32, with weights of 1."""
 
-    uses_torch = uses_backbone = True
+    uses_torch = True
+    traits = Traits(uses_precision=True)
 
     def cache_key(self):
         return "the same"

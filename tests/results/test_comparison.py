@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import saliency_bench as sb
+from saliency_bench.models.base import Traits
 
 RUN = "run", "-m", "gaussian", "-d", "demo", "--limit", 4
 
@@ -58,7 +59,8 @@ def test_another_dataset_cannot_be_compared(study):
 
 def test_what_else_differs_is_named(study):
     class Signed(sb.Model):
-        uses_torch = uses_backbone = True
+        uses_torch = True
+        traits = Traits(uses_precision=True)
 
         def load(self, runtime):
             return lambda image: image[..., 0] ** (1.0 if runtime.device == "cpu" else 2.0)

@@ -14,7 +14,7 @@ from saliency_bench.core.files import file_digest
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.resize import resize_rgb
 from saliency_bench.models.adapters.wrappers import onnx_file_error
-from saliency_bench.models.base import Model
+from saliency_bench.models.base import Model, Traits
 
 _Rgb = tuple[float, float, float]
 _SCALING = {"scale", "mean", "std"}
@@ -72,9 +72,9 @@ class OnnxModel(Model):
     output_name: str | None = None
 
     @property
-    def squashes(self) -> bool:  # type: ignore[override]
+    def traits(self) -> Traits:  # type: ignore[override]
         image = self._interface().image
-        return bool(image.length("h") or image.length("w"))
+        return Traits(squashes=bool(image.length("h") or image.length("w")))
 
     @property
     def caveat(self) -> str:  # type: ignore[override]

@@ -10,7 +10,7 @@ from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.blur import blur
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.base import Model, Responder, Stage
+from saliency_bench.models.base import Model, Responder, Stage, Traits
 from saliency_bench.models.trainable import Example, TrainableModel
 
 _GRID = (32, 32)
@@ -64,7 +64,7 @@ class CenterBias(TrainableModel):
     name = "center-bias"
     output = "prior"
     thread_safe = True
-    leaves_one_out = True
+    traits = Traits(leaving_out="leave-one-out")
     render_parameters = frozenset({"bandwidth", "uniform_share"})
 
     bandwidth: float = Field(0.03, ge=0, le=1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.resize import resize
+from saliency_bench.models.base import Traits
 from saliency_bench.models.parts import pretrained
 from saliency_bench.models.trainable import TrainableModel
 
@@ -26,8 +27,7 @@ class HeadsOnFeatures(TrainableModel):
     output = "density"
     thread_safe = True
     uses_torch = True
-    uses_backbone = True
-    feeds_device = True
+    traits = Traits(uses_precision=True, feeds_device=True)
 
     upscale: ClassVar[int]
     """How many times finer the heads' output grid is than the grid of patches."""

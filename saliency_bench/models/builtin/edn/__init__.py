@@ -10,7 +10,7 @@ from pydantic import Field
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.downloads import Download, authors_file
 from saliency_bench.execution.runtime import Runtime
-from saliency_bench.models.base import Model, Responder, Stage
+from saliency_bench.models.base import Model, Responder, Stage, Traits
 from saliency_bench.models.builtin.edn.architecture import Network, search_stages, stored_networks
 from saliency_bench.models.parts.svm import LinearReadout, fit_readout
 from saliency_bench.models.trainable import Example, TrainableModel
@@ -33,7 +33,7 @@ class _Blend(Model):
     )
     thread_safe = True
     uses_torch = True
-    uses_backbone = True
+    traits = Traits(uses_precision=True)
     render_parameters = frozenset({"sigma"})
 
     center: bool = True

@@ -13,7 +13,7 @@ from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.blur import gaussian_filter
 from saliency_bench.imaging.resize import resize_matrix
-from saliency_bench.models.base import Responder, Stage
+from saliency_bench.models.base import Responder, Stage, Traits
 from saliency_bench.models.builtin.baselines import smooth_prior
 from saliency_bench.models.builtin.iseel.parameters import GRID, IseelParameters
 from saliency_bench.models.parts import pretrained
@@ -34,9 +34,7 @@ class Iseel(IseelParameters):
     )
     thread_safe = True
     uses_torch = True
-    uses_backbone = True
-    feeds_device = True
-    leaves_one_out = True
+    traits = Traits(leaving_out="leave-one-out", uses_precision=True, feeds_device=True)
     render_parameters = frozenset({"n", "alpha", "sigma", "clip", "retrieval", "prior_bandwidth"})
 
     def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:

@@ -8,7 +8,7 @@ from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.planes import unit
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.base import Responder
+from saliency_bench.models.base import Responder, Traits
 from saliency_bench.models.parts import pretrained
 from saliency_bench.models.parts.pretrained import DETR
 from saliency_bench.models.parts.svm import LinearReadout, fit_readout
@@ -25,7 +25,7 @@ class Judd(TrainableModel):
     )
     thread_safe = True
     uses_torch = True
-    uses_backbone = True
+    traits = Traits(uses_precision=True)
 
     c: float = Field(1, gt=0)
     seed: int = Field(0, ge=0, lt=2**32)

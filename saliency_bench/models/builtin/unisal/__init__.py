@@ -13,7 +13,7 @@ from saliency_bench.execution.device import DeviceNetwork
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
-from saliency_bench.models.base import Model, Responder
+from saliency_bench.models.base import Model, Responder, Traits
 
 RELEASE_URL = (
     "https://raw.githubusercontent.com/rdroste/unisal/0440df77f6fb4c93bb6f5ba1aa8cf543061ffc56"
@@ -32,7 +32,7 @@ class Unisal(Model):
     trained_on = ("salicon",)
     thread_safe = True
     uses_torch = True
-    feeds_device = True
+    traits = Traits(feeds_device=True)
     file: ClassVar[str] = "weights_best.pth"
     sha256: ClassVar[str] = "4a9157411f1741d588b15670d15295e998805648b8b6348599fe447298338481"
 

@@ -1,6 +1,7 @@
 """`dino-ensemble`: cross-validated heads on two backbones, with a calibration for each dataset."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,9 +21,11 @@ class DinoEnsemble(EnsembleParameters):
         "Features: Oquab et al., DINOv2: Learning robust visual features without supervision, and "
         "Radford et al., Learning transferable visual models from natural language supervision"
     )
-    leaves_one_out = True
-    leaving_out = "cross-validated heads (a new image gets all)"
-    uses_degrees = True
+    traits = replace(
+        EnsembleParameters.traits,
+        leaving_out="cross-validated heads (a new image gets all)",
+        uses_degrees=True,
+    )
     fits_all_fixations = True
     free_parameters = frozenset({"start", "like", "pixels_per_degree"})
 
