@@ -1,1 +1,1 @@
-"""The experiments of the two papers. They compute; `report` draws."""
+"""The experiments of the two papers. This package computes, and `report` draws the results."""

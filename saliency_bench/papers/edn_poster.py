@@ -65,7 +65,7 @@ def _networks_against_blend(setting: Setting) -> Section:
 
 
 def _with_splits(setting: Setting, ground: DatasetTruth) -> DatasetTruth:
-    """Three fifths to fit on, like the poster's 600 of MIT1003, unless the dataset has splits."""
+    """Unless the dataset has splits, train on three fifths of it, as the poster does."""
     dataset = ground.dataset
     if {"train", "test"} <= dataset.splits.keys():
         return ground

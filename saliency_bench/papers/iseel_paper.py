@@ -72,7 +72,7 @@ def _retrieval_and_prior(setting: Setting, photographs: bool) -> Section:
     ground, model, runtime = setting.ground("mit1003"), Iseel(), setting.runtime
     run = setting.run(ground)
     candidates = [s for s in ground.dataset.select(run.split, run.limit) if ground.has_truth(s)]
-    # With a stand-in dataset and no copy of OSIE, its own bank shows the retrieval.
+    # If OSIE is absent and another dataset stands in, that dataset's own bank is searched.
     osie, data_dir = dataset_source("osie"), settings.data_dir(setting.runtime.data_dir)
     if setting.substitute is None or osie.is_present(data_dir):
         bank, searched = DatasetTruth(osie.load(data_dir), MIT, None, runtime.cache), model

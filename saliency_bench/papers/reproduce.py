@@ -1,4 +1,4 @@
-"""`bench reproduce`: a paper's experiments, whatever they show."""
+"""`bench reproduce`: run a paper's experiments, and write their results as a report."""
 
 import shlex
 from dataclasses import replace

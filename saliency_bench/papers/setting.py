@@ -16,11 +16,11 @@ from saliency_bench.scoring.plan import Plan
 
 @dataclass
 class Setting:
-    """Every step goes through the cache, so an interrupted experiment resumes."""
+    """The options and datasets of one reproduction. Every step is cached, so it can resume."""
 
     runtime: Runtime
     substitute: str | None
-    """The dataset that stands in for all of a paper's own."""
+    """A dataset to use in place of all those that the paper used."""
     limit: int | None
     sigma: float | None
     without: Collection[str] = ()
@@ -33,7 +33,7 @@ class Setting:
         return self._grounds[name]
 
     def run(self, ground: DatasetTruth) -> Plan:
-        """On the test split where there is one, since shipped models are fitted on the rest."""
+        """Score the test split if there is one, because shipped models are fitted on the rest."""
         split = self._request(self.substitute or "").split
         split = split or ("test" if "test" in ground.dataset.splits else None)
         return Plan(ground, self.runtime, split, self.limit)

@@ -37,7 +37,7 @@ class BorrowedDensity(Predictor):
 
 
 def most_and_least_similar(ground: DatasetTruth, runtime: Runtime) -> Sequence[BorrowedDensity]:
-    """Partners by the Euclidean distance between GIST descriptors, among all of the dataset."""
+    """Pair each image with the dataset's nearest and farthest image, by their GIST distance."""
     stimuli = [stimulus for stimulus in ground.dataset.stimuli if ground.has_truth(stimulus)]
 
     def describe(stimulus: Stimulus) -> Any:
