@@ -8,7 +8,6 @@ from pydantic import Field
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.blur import blur
-from saliency_bench.imaging.picture import Picture
 from saliency_bench.imaging.resize import resize
 from saliency_bench.models.base import Model, Responder, Stage, Traits
 from saliency_bench.models.trainable import Example, TrainableModel
@@ -16,38 +15,33 @@ from saliency_bench.models.trainable import Example, TrainableModel
 _GRID = (32, 32)
 
 
-def _no_response(picture: Picture) -> Array:
-    """An empty response, for which the image is not even decoded."""
-    return np.zeros(0)
+class _FromShapeAlone(Model):
+    """Its response is empty, so the image is not even decoded."""
 
-
-class Uniform(Model):
-    """The same value everywhere: chance."""
-
-    name = "uniform"
-    output = "prior"
     thread_safe = True
     cache_responses = False
 
     def responder(self, runtime: Runtime) -> Responder:
-        return _no_response
+        return lambda picture: np.zeros(0)
+
+
+class Uniform(_FromShapeAlone):
+    """The same value everywhere: chance."""
+
+    name = "uniform"
+    output = "prior"
 
     def render(self, response: Array, shape: Shape) -> Array:
         return np.ones(shape, np.float32)
 
 
-class Gaussian(Model):
+class Gaussian(_FromShapeAlone):
     """A central Gaussian, stretched to the image's shape."""
 
     name = "gaussian"
-    thread_safe = True
-    cache_responses = False
 
     sigma: float = Field(0.25, ge=0.001)
     """The standard deviation, as a share of each side."""
-
-    def responder(self, runtime: Runtime) -> Responder:
-        return _no_response
 
     def render(self, response: Array, shape: Shape) -> Array:
         offsets = ((np.arange(side) - (side - 1) / 2) / side for side in shape)
