@@ -30,7 +30,19 @@ SHIPPED = Path(__file__).with_name("weights")
 
 @dataclass(frozen=True)
 class Example:
-    """One training image. Points are None where the dataset has only densities."""
+    """One training image with its ground truth, as `TrainableModel.fit` receives it.
+
+    Attributes
+    ----------
+    stimulus : Stimulus
+        The image's file, id and shape.
+    fixations : Fixations or None
+        The fixations on the image, or None if the dataset has only densities.
+    density : callable
+        `density()` returns the human fixation density, an array of the image's shape.
+    dataset : str
+        The name of the image's dataset.
+    """
 
     stimulus: Stimulus
     fixations: Fixations | None
@@ -38,6 +50,7 @@ class Example:
     dataset: str = ""
 
     def picture(self) -> Picture:
+        """Return the image, whose `pixels` are height x width x 3 bytes, RGB."""
         return Picture(self.stimulus)
 
 
@@ -84,13 +97,14 @@ class FittedFolder:
         return str(self.record["sha256"])
 
     def arrays(self) -> dict[str, Array]:
+        """Read the weights, after checking them against the record's checksum."""
         self.checksum()
         with np.load(self.weight_file, allow_pickle=False) as stored:
             return dict(stored)
 
 
 def packed(arrays: Mapping[str, Array]) -> bytes:
-    """The content of a weight file."""
+    """The content of a weight file that holds these arrays."""
     buffer = io.BytesIO()
     np.savez_compressed(buffer, allow_pickle=False, **arrays)
     return buffer.getvalue()
@@ -115,28 +129,77 @@ def _read_fitted(path: Path, content_hash: str) -> FittedFolder:
 
 
 class TrainableModel(Model):
-    """Define `fit`; `load` then reads what it returned from `self.fitted().arrays()`."""
+    """The base class of models that learn from fixations.
+
+    Define `fit`, and read what it returned from `self.fitted().arrays()` in `load`. Saving the
+    weights, `--folds` and the guard against scoring on training images then work without more code.
+    Everything that `Model` offers applies too.
+
+    Parameters
+    ----------
+    weights : Path, optional
+        A folder that `bench fit` wrote. By default a built-in model uses its shipped weights.
+    **parameters
+        Values for the subclass's fields.
+    """
 
     fits_all_fixations: ClassVar[bool] = False
-    """Where a dataset's official files hold only some of them, as MIT1003's do."""
+    """Learn from all fixations even if a dataset's official files hold only some, as MIT1003's."""
     free_parameters: ClassVar[frozenset[str]] = frozenset()
-    """Those that a fit reads, but that may differ when it is used."""
+    """The parameters that `fit` reads, but that may be changed when the fitted model is used."""
 
     weights: Path | None = None
-    """A fitted folder. By default, the one shipped with the package."""
 
     def fit(self, examples: Sequence[Example], runtime: Runtime) -> Mapping[str, Array]:
+        """Learn from training images.
+
+        Parameters
+        ----------
+        examples : sequence of Example
+            The training images. Each has `picture().pixels`, `fixations`, `density()` and
+            `dataset`.
+        runtime : Runtime
+            Where the fit runs. `runtime.map_resumably(work, examples, "Fitting")` calls `work` for
+            each example on all cores, and can resume after an interruption.
+
+        Returns
+        -------
+        dict of str to ndarray
+            Everything that the model has learned. It is saved without pickle, so the arrays cannot
+            hold Python objects.
+
+        Raises
+        ------
+        NotImplementedError
+            If the subclass does not define it.
+        """
         raise NotImplementedError
 
     def starting_point(self) -> "TrainableModel | None":
-        """The fitted model that `fit` continues from, whose training images it inherits."""
+        """Return the fitted model that `fit` continues from, or None if it starts from scratch.
+
+        The training images of that model count as training images of the new fit too.
+        """
         return None
 
     def fit_settings(self) -> dict[str, Any]:
-        """The parameters that the weights depend on."""
+        """Return the parameters that the weights depend on, by name."""
         return self.model_dump(mode="json", exclude={"weights", *self.render_parameters})
 
     def fitted(self) -> FittedFolder:
+        """Open the folder that holds the weights.
+
+        Returns
+        -------
+        FittedFolder
+            Its `arrays()` returns what `fit` returned.
+
+        Raises
+        ------
+        BenchError
+            If the model has not been fitted, or the folder was fitted by another model, by another
+            version of this one, or with other parameters.
+        """
         name = self.name or type(self).__name__
         if self.weights is None and not (SHIPPED / name / RECORD_NAME).exists():
             raise BenchError(f"{name} has no weights yet: run bench fit, and use its --out folder.")
@@ -164,5 +227,5 @@ class TrainableModel(Model):
         return {"fitted": self.fitted().checksum()} | self.backbone_hashes()
 
     def backbone_hashes(self) -> dict[str, str]:
-        """Of the pretrained weights that a fit builds on."""
+        """Return the hash of each pretrained network that the fit builds on, by name."""
         return {}
