@@ -72,7 +72,7 @@ def guard_overlap(
             "inflated. Score held-out images with --split, cross-validate with --folds K, or "
             "pass --allow-overlap, which marks the row."
         )
-    exact_only = not all(training.knows_altered_copies for training in trainings)
+    limit = fitted.limited_to if fitted else None
     if seen:
         marks.append("overlap")
         note = f"trained on {len(seen)} of these {len(stimuli)} images, so its scores are inflated"
@@ -81,12 +81,12 @@ def guard_overlap(
             f"{model.traits.leaving_out}: fitted on {origin}, including {len(skipped)} of these "
             f"{len(stimuli)} images; each is predicted without anything learned from it"
         )
-    elif exact_only:
-        note = f"fitted on {origin}; no exact copy of these images"
+    elif limit:
+        note = f"fitted on {origin}; no {limit} copy of these images was found"
     else:
-        note = f"fitted on {origin}; none of these images"
-    if exact_only:
-        note += " (fit it again to have resized and recompressed copies recognised)"
+        note = f"fitted on {origin}; the overlap check found none of these images"
+    if limit:
+        note += f" (an earlier release's fit recognises only {limit} copies; fit it again)"
     return Description({"trained_on": trained_on, "overlap": len(seen)}, [*notes, note], marks)
 
 

@@ -1,4 +1,4 @@
-"""Dealing images into folds."""
+"""Dividing images into folds for cross-validation."""
 
 from collections.abc import Sequence
 
@@ -8,20 +8,20 @@ from saliency_bench.imaging.picture import Stimulus
 
 
 def assign_folds(
-    stimuli: Sequence[Stimulus], count: int, identities: Sequence[object] | None = None
+    stimuli: Sequence[Stimulus], count: int, copy_groups: Sequence[object] | None = None
 ) -> dict[str, int]:
-    """Each category is spread evenly, in a fixed shuffled order.
+    """The fold of each image id. Categories are spread evenly, in a fixed shuffled order.
 
-    Images with the same identity, which by default is their id, share a fold.
+    Images with the same entry in `copy_groups` share a fold. By default no two images do.
     """
-    identities = identities or [stimulus.id for stimulus in stimuli]
-    if not 2 <= count <= len(set(identities)):
+    copy_groups = copy_groups or [stimulus.id for stimulus in stimuli]
+    if not 2 <= count <= len(set(copy_groups)):
         raise BenchError(
-            f"The number of folds must be between 2 and the {len(set(identities))} distinct "
+            f"The number of folds must be between 2 and the {len(set(copy_groups))} distinct "
             f"images, not {count}."
         )
-    dealt: dict[object, int] = {}
+    folds: dict[object, int] = {}
     pairs = sorted(
-        zip(stimuli, identities, strict=True), key=lambda p: (p[0].category, digest(p[0].id))
+        zip(stimuli, copy_groups, strict=True), key=lambda p: (p[0].category, digest(p[0].id))
     )
-    return {s.id: dealt.setdefault(identity, len(dealt) % count) for s, identity in pairs}
+    return {s.id: folds.setdefault(group, len(folds) % count) for s, group in pairs}

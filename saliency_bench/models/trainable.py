@@ -23,7 +23,7 @@ from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.models.base import Model
 from saliency_bench.models.training_record import TrainingRecord
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD_NAME = "model.json"
 SHIPPED = Path(__file__).with_name("weights")
 
@@ -123,6 +123,9 @@ class _Record(TypedDict):
 @lru_cache(maxsize=32)
 def _read_fitted(path: Path, content_hash: str) -> FittedFolder:
     record = read_versioned_json(path, FORMAT_VERSION)
+    training = record.get("training")
+    if int(record["format_version"]) == 1 and isinstance(training, dict):
+        training["old_fingerprints"] = training.pop("fingerprints", [])
     return FittedFolder(
         path.parent, record, validated(_Record, record, f"{path} is damaged")["training"]
     )

@@ -11,11 +11,16 @@ from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.lazy import lazy
 from saliency_bench.imaging.fingerprint import FINGERPRINT_PATTERN, Fingerprints, ImageIdentity
+from saliency_bench.imaging.old_fingerprint import OLD_FINGERPRINT_PATTERN, OldFingerprints
 from saliency_bench.imaging.picture import Picture
 
 
 class TrainingRecord(BaseModel):
-    """As `model.json` holds it. The lists follow the order of the training examples."""
+    """The part "training" of `model.json`. The hashes follow the order of the training examples.
+
+    A fit that continued from an older fit lists its own images first. So the first images have
+    `fingerprints`, the next have `old_fingerprints`, and the last may have neither.
+    """
 
     model_config = ConfigDict(ignored_types=(lazy,), defer_build=True)
 
@@ -28,7 +33,7 @@ class TrainingRecord(BaseModel):
     file_hashes: list[str]
     pixel_hashes: list[str]
     fingerprints: list[Annotated[str, Field(pattern=FINGERPRINT_PATTERN)]] = []
-    """Fits of release 0.1.0 have none."""
+    old_fingerprints: list[Annotated[str, Field(pattern=OLD_FINGERPRINT_PATTERN)]] = []
 
     @classmethod
     def on(cls, dataset: str, images: Sequence[ImageIdentity], **facts: Any) -> Self:
@@ -42,21 +47,26 @@ class TrainingRecord(BaseModel):
 
     @property
     def dataset_names(self) -> list[str]:
-        """Of this fit, without their splits."""
+        """The datasets that the model was fitted on, without their splits."""
         return [label.partition(":")[0] for label in self.dataset.split(" + ")]
 
     @property
-    def knows_altered_copies(self) -> bool:
-        return len(self.fingerprints) >= len(self.file_hashes)
+    def limited_to(self) -> str | None:
+        """The only kinds of copy that can be recognised, if an earlier release made the record."""
+        missing = len(self.file_hashes) - len(self.fingerprints)
+        if missing > len(self.old_fingerprints):
+            return "exact"
+        return "exact, resized, recompressed or mirrored" if missing else None
 
     def copies_of(self, image: ImageIdentity) -> list[int]:
         """The positions of the training images that show the same picture."""
-        exact, similar = self._index
+        exact, new, old = self._index
         return sorted(
             {
                 *exact.get(image.file_hash, ()),
                 *exact.get(image.pixel_hash, ()),
-                *similar.copies_of(image.fingerprint).tolist(),
+                *new.copies_of(image.fingerprint),
+                *(len(self.fingerprints) + n for n in old.copies_of(image.old_fingerprint)),
             }
         )
 
@@ -71,8 +81,8 @@ class TrainingRecord(BaseModel):
         return others
 
     def after(self, earlier: "TrainingRecord") -> "TrainingRecord":
-        """Of a fit that continued from another."""
-        lists = ("file_hashes", "pixel_hashes", "fingerprints")
+        """The record of a fit that continued from the `earlier` one: the images of both."""
+        lists = ("file_hashes", "pixel_hashes", "fingerprints", "old_fingerprints")
         return TrainingRecord(
             **self.model_dump()
             | {key: getattr(self, key) + getattr(earlier, key) for key in lists}
@@ -84,15 +94,15 @@ class TrainingRecord(BaseModel):
         )
 
     @lazy
-    def _index(self) -> tuple[dict[str, list[int]], Fingerprints]:
+    def _index(self) -> tuple[dict[str, list[int]], Fingerprints, OldFingerprints]:
         exact: dict[str, list[int]] = {}
         for hashes in (self.file_hashes, self.pixel_hashes):
             for position, known in enumerate(hashes):
                 exact.setdefault(known, []).append(position)
-        return exact, Fingerprints(self.fingerprints)
+        return exact, Fingerprints(self.fingerprints), OldFingerprints(self.old_fingerprints)
 
 
 def shipped_images(dataset: str) -> TrainingRecord | None:
-    """Of the datasets that published models were trained on, for users who have no copy."""
+    """The record of a dataset that published models were trained on, if the package has it."""
     path = Path(__file__).with_name("weights") / f"{dataset}-images.json"
     return TrainingRecord.model_validate_json(path.read_bytes()) if path.is_file() else None

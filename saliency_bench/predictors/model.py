@@ -50,7 +50,7 @@ class ModelPredictor(Predictor):
         if self.weight_hashes:
             parameters.pop("weights", None)  # Their content matters, and their path does not.
         rendering = {k: parameters.pop(k, None) for k in sorted(self.model.render_parameters)}
-        left_out = training and training.fingerprints
+        left_out = training and training.fingerprints + training.old_fingerprints
         self._responses = spec.cache_key(
             runtime, parameters, self.weight_hashes, self.computed_with, left_out
         )

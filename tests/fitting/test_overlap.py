@@ -15,7 +15,7 @@ from tests.support import DATA, make_study, read_rows, write_plugin
 def test_all_shipped_weights_have_fingerprints():
     folders = [path.parent for path in SHIPPED.glob("*/model.json")]
     assert len(folders) >= 6
-    assert all(FittedFolder.read(folder).training.knows_altered_copies for folder in folders)
+    assert not any(FittedFolder.read(folder).training.limited_to for folder in folders)
 
 
 def test_a_recompressed_training_image_is_refused(bench, study, tmp_path):

@@ -26,7 +26,7 @@ def test_what_format_version_1_stored_still_opens():
 )
 def test_a_later_format_is_refused(name, record, load):
     path = Path(shutil.copytree(DATA / "formats" / name, "copy"), record)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
     with pytest.raises(sb.BenchError, match="Upgrade"):
         load("copy")
 

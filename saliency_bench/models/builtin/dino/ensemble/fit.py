@@ -17,7 +17,7 @@ from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
 from saliency_bench.execution.device import on_device_thread
 from saliency_bench.execution.runtime import Runtime
-from saliency_bench.imaging.fingerprint import group_copies
+from saliency_bench.imaging.fingerprint import ImageIdentity, group_copies
 from saliency_bench.imaging.partition import assign_folds
 from saliency_bench.models.builtin.dino.ensemble.calibration import (
     DEFAULT_PARAMETERS,
@@ -28,7 +28,6 @@ from saliency_bench.models.builtin.dino.ensemble.calibration import (
     fit_calibration,
     mean_calibration,
 )
-from saliency_bench.models.builtin.dino.ensemble.inference import plain_and_mirrored
 from saliency_bench.models.builtin.dino.ensemble.parameters import EnsembleParameters
 from saliency_bench.models.builtin.dino.head import BlurredHead, new_heads
 from saliency_bench.models.builtin.dino.optimisation import HeadData, train
@@ -101,10 +100,8 @@ def fit_ensemble(
 
 def _assign_groups(examples: Sequence[Example], count: int, runtime: Runtime) -> Array:
     """Spread each dataset evenly over `count` groups, and keep copies of an image together."""
-    pairs = list(
-        runtime.map(lambda one: plain_and_mirrored(one.picture()), examples, "Finding copies")
-    )
-    copies = group_copies(*([pair[side].fingerprint for pair in pairs] for side in (0, 1)))
+    images = runtime.map(lambda one: ImageIdentity.of(one.picture()), examples, "Finding copies")
+    copies = group_copies([image.fingerprint for image in images])
     if len(set(copies)) < count:
         raise BenchError(f"training from scratch needs {count} different images or more")
     stimuli = [

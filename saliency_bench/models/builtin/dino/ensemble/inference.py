@@ -27,11 +27,6 @@ _FLAT_SHARE = 0.2
 """The weight of a flatter calibration for new images, whose observers may be less predictable."""
 
 
-def plain_and_mirrored(picture: Picture) -> tuple[ImageIdentity, ImageIdentity]:
-    """The heads also learn from mirror images, so a mirror image counts as a copy."""
-    return ImageIdentity.of(picture), ImageIdentity.of(Picture(picture.pixels[:, ::-1]))
-
-
 class FittedEnsemble:
     def __init__(self, model: EnsembleParameters, runtime: Runtime) -> None:
         self._model, self._training, self._cache = model, model.training(), runtime.cache
@@ -47,7 +42,7 @@ class FittedEnsemble:
 
     def predict(self, picture: Picture) -> tuple[Array, ImageLogits]:
         """Return the coarse density and the logits, from heads that never trained on the image."""
-        copies = [c for one in plain_and_mirrored(picture) for c in self._training.copies_of(one)]
+        copies = self._training.copies_of(ImageIdentity.of(picture))
         fold, group, dataset = (self._label(copies, n) for n in ("folds", "groups", "datasets"))
         by_fold = self._cache.remember(
             (self._key, picture.content_hash), lambda: self._logits(picture.pixels)[0]
