@@ -13,6 +13,7 @@ from saliency_bench.core import release as _release  # noqa: F401  Notes the sou
 
 if TYPE_CHECKING:
     from saliency_bench import metrics as metrics
+    from saliency_bench import scanpaths as scanpaths
     from saliency_bench import testing as testing
     from saliency_bench import torch as torch
     from saliency_bench.api.evaluate import evaluate as evaluate
@@ -65,7 +66,7 @@ _HOMES = {
     "validate": "api.export",
     "write_report": "report.build",
 }
-_MODULES = ("metrics", "testing", "torch")
+_MODULES = ("metrics", "scanpaths", "testing", "torch")
 
 
 def __getattr__(name: str) -> object:
