@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from saliency_bench.metrics.catalogue import Metric as Metric
     from saliency_bench.models.base import Model as Model
     from saliency_bench.models.base import Stage as Stage
+    from saliency_bench.models.scanpath import ScanpathModel as ScanpathModel
     from saliency_bench.models.trainable import TrainableModel as TrainableModel
     from saliency_bench.registry.datasets import load_dataset as load_dataset
     from saliency_bench.report.build import write_report as write_report
@@ -49,6 +50,7 @@ _HOMES = {
     "Metric": "metrics.catalogue",
     "Model": "models.base",
     "Result": "results",
+    "ScanpathModel": "models.scanpath",
     "Stage": "models.base",
     "Stimulus": "imaging.picture",
     "TrainableModel": "models.trainable",

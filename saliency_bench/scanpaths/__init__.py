@@ -5,6 +5,7 @@ milliseconds. The size of an image is (height, width).
 """
 
 from saliency_bench.scanpaths.all_pairs import METRICS, score_images, score_pairs
+from saliency_bench.scanpaths.cell_density import CellDensity
 from saliency_bench.scanpaths.functions import (
     MultiMatch,
     clusters,
@@ -19,6 +20,7 @@ from saliency_bench.scanpaths.functions import (
 
 __all__ = [
     "METRICS",
+    "CellDensity",
     "MultiMatch",
     "clusters",
     "dtw",
