@@ -1,7 +1,7 @@
 """Dynamic programming on many pairs of sequences at once."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ _ITEMS_IN_CACHE = 40_000
 """A batch has at most this many items of sequences, so that it fits the processor's cache."""
 _MOST_CELLS = 2_000_000
 """A batch of several pairs has at most this many pairs of items, which bounds its memory."""
-_MOST_PAIRS = 4000
 
 
 class Batch(NamedTuple):
@@ -43,32 +42,36 @@ def in_batches(
 
     Each path stands for a sequence. The last axis of `items` holds these one after the other.
     """
-    n, m, starts = lengths[pairs.human], lengths[pairs.predicted], starts_of(lengths)
+    # NumPy sorts narrow integers by radix, which is several times faster.
+    narrow = lengths.astype(np.min_scalar_type(lengths.max(initial=0)))
+    order = np.lexsort((narrow[pairs.predicted], narrow[pairs.human]))
+    order = order[~pairs.in_either(lengths == 0)[order]]
+    if not len(order):
+        return np.full(len(pairs.human), np.nan)
+    human, predicted, starts = pairs.human[order], pairs.predicted[order], starts_of(lengths)
+    n, m = lengths[human], lengths[predicted]
 
-    def batch(paths: Array) -> Batch:
-        positions = starts[paths] + np.arange(lengths[paths].max())[:, None]
-        return Batch(items.take(positions, axis=-1, mode="clip"), lengths[paths])
+    def batch(paths: Array, own_lengths: Array) -> Batch:
+        positions = starts[paths] + np.arange(own_lengths.max())[:, None]
+        return Batch(items.take(positions, axis=-1, mode="clip"), own_lengths)
 
-    scores = None
-    for chosen in _of_similar_lengths(n, m):
-        found = score(batch(pairs.human[chosen]), batch(pairs.predicted[chosen]))
-        if scores is None:
-            scores = np.full((*found.shape[:-1], len(n)), np.nan)
-        scores[..., chosen] = found
-    return np.full(len(n), np.nan) if scores is None else scores
+    parts = [score(batch(human[p], n[p]), batch(predicted[p], m[p])) for p in _batches(n, m)]
+    scores = np.full((*parts[0].shape[:-1], len(pairs.human)), np.nan)
+    scores[..., order] = np.concatenate(parts, axis=-1)
+    return scores
 
 
 def fill_tables(
-    a: Batch, b: Batch, fill: Callable[[Diagonal], object], border: Callable[[int], float]
+    a: Batch, b: Batch, fill: Callable[[Diagonal], object], border: Callable[[int], Any]
 ) -> Array:
     """The last cell of each pair's table, in which (i, j) aligns a[: i + 1] with b[: j + 1].
 
-    `border(k)` is the value of aligning k items with none. A cell depends only on the two diagonals
-    before its own, so no more than three are kept.
+    `border(k)` is the value of aligning k items with none, and its type is that of the tables. A
+    cell depends only on the two diagonals before its own, so no more than three are kept.
     """
     n, m, ends = a.items.shape[-2], b.items.shape[-2], a.lengths + b.lengths
     # Row r of a diagonal is the cell that has used r items of a.
-    older, old, new = np.empty((3, n + 1, len(ends)))
+    older, old, new = np.empty((3, n + 1, len(ends)), type(border(0)))
     older[0], old[:2] = border(0), border(1)
     last_cells, first_end = np.empty(len(ends)), ends.min()
     for used in range(2, ends.max() + 1):
@@ -85,18 +88,16 @@ def fill_tables(
     return last_cells
 
 
-def _of_similar_lengths(n: Array, m: Array) -> Iterator[Array]:
-    """Groups of pairs that need little padding. Pairs with an empty sequence are left out."""
-    # NumPy sorts narrow integers by radix, which is several times faster.
-    narrow = np.min_scalar_type(max(n.max(initial=0), m.max(initial=0)))
-    waiting = np.lexsort((m.astype(narrow), n.astype(narrow)))
-    waiting = waiting[(np.minimum(n, m) > 0)[waiting]]
-    while len(waiting):
-        rows, columns = n[waiting[:_MOST_PAIRS]], np.maximum.accumulate(m[waiting[:_MOST_PAIRS]])
-        count = np.arange(1, len(rows) + 1)
-        fits = (count * (rows + columns) <= _ITEMS_IN_CACHE) & (
-            count * rows * columns <= _MOST_CELLS
-        )
-        taken = max(1, np.count_nonzero(fits))
-        yield waiting[:taken]
-        waiting = waiting[taken:]
+def _batches(n: Array, m: Array) -> Iterator[slice]:
+    """Cut the pairs, which are sorted by their lengths n and m, into batches."""
+    start = 0
+    while start < len(n):
+        count = min(len(n) - start, max(1, _ITEMS_IN_CACHE // (n[start] + m[start])))
+        while count > 1:
+            rows, columns = n[start + count - 1], m[start : start + count].max()
+            room = min(_ITEMS_IN_CACHE // (rows + columns), _MOST_CELLS // (rows * columns))
+            if count <= room:
+                break
+            count = count * 3 // 4
+        yield slice(start, start + count)
+        start += count

@@ -48,7 +48,8 @@ def sed(pairs: Pairs) -> Array:
     # As in the original program, the cell's size is rounded down. Up to four leftover columns of
     # pixels therefore get the number of the next row's first cell, and leftover rows new numbers.
     row, column = _pixels(pairs) // np.maximum(pairs.image_sizes() // _SED_CELLS, 1).astype(np.intp)
-    return in_batches(_edit_distance, pairs, row * _SED_CELLS + column, pairs.lengths)
+    cells = (row * _SED_CELLS + column).astype(np.int8)
+    return in_batches(_edit_distance, pairs, cells, pairs.lengths)
 
 
 def sequence_score(pairs: Pairs, centres: Array | None = None) -> Array:
@@ -87,7 +88,7 @@ def _best_match(reward: Callable[[Array, Array], Array], a: Batch, b: Batch) -> 
         np.maximum(cells.out, cells.i_back, out=cells.out)
         np.maximum(cells.out, cells.j_back, out=cells.out)
 
-    return np.asarray(fill_tables(a, b, fill, lambda _: 0) / np.maximum(a.lengths, b.lengths))
+    return np.asarray(fill_tables(a, b, fill, lambda _: 0.0) / np.maximum(a.lengths, b.lengths))
 
 
 def _edit_distance(a: Batch, b: Batch) -> Array:
@@ -98,4 +99,4 @@ def _edit_distance(a: Batch, b: Batch) -> Array:
         np.minimum(cells.out, cells.j_back, out=cells.out)
         np.add(cells.out, 1, out=cells.out)
 
-    return fill_tables(a, b, fill, float)
+    return fill_tables(a, b, fill, np.int16)
