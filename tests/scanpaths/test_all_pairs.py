@@ -146,12 +146,12 @@ def test_sed_rounds_the_size_of_a_cell_down():
 
 
 def test_long_trials_need_little_memory():
-    paths = random_paths(5, [300] * 6 + [8] * 30)
+    paths = random_paths(5, [200] * 6 + [8] * 50)
     tracemalloc.start()
     scores = score_pairs(paths, paths, SIZE, ["mm_vector", "stde", "dtw", "scanmatch"])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 100e6  # One table of all pairs, padded to the longest, would take 930 MB.
+    assert peak < 100e6  # One table of all pairs, padded to the longest, would take 1 GB.
     assert (scores["dtw"].diagonal() == 0).all()
     assert (scores["stde"].diagonal() == 1).all()
 
