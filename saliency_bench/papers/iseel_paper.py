@@ -30,9 +30,9 @@ from saliency_bench.report.tables import supplement
 from saliency_bench.report.tables.means import scores_table
 from saliency_bench.report.tables.typesetting import Cell, Column, Table
 from saliency_bench.results.result import heading, number_text
-from saliency_bench.results.significance import holm, paired_p
 from saliency_bench.scoring.ground_truth import DatasetTruth
 from saliency_bench.scoring.metric_choice import requested_metrics
+from saliency_bench.statistics.significance import holm, paired_p
 
 DATASETS = ("mit1003", "toronto", "cat2000")
 _SIZES = (1, 3, 10, 30, 100, 300, 697)

@@ -9,7 +9,7 @@ import numpy as np
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.report.board import Board
-from saliency_bench.results.significance import holm, paired_p
+from saliency_bench.statistics.significance import holm, paired_p
 
 RESAMPLES = 5000
 _DRAWS_AT_ONCE = 2_000_000

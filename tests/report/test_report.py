@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 
 import saliency_bench as sb
-from saliency_bench.results.significance import holm
+from saliency_bench.statistics.significance import holm
 from tests.support import make_study, read_rows
 
 NASTY = [

@@ -9,12 +9,12 @@ import numpy as np
 
 from saliency_bench.datasets.choice import FixationChoice
 from saliency_bench.metrics.catalogue import Metric
-from saliency_bench.results.significance import holm, paired_p, welch_p
 from saliency_bench.results.text import csv_text
 from saliency_bench.scoring.breakdowns.base import Breakdown, Findings, Outcomes, flattened
 from saliency_bench.scoring.breakdowns.observers import observer_scores
 from saliency_bench.scoring.ground_truth import DatasetTruth
 from saliency_bench.scoring.rows.base import ImageScorer, Scored
+from saliency_bench.statistics.significance import holm, paired_p, welch_p
 
 
 class ByGroup(Breakdown):
