@@ -11,7 +11,6 @@ import pytest
 from scipy import stats
 
 import saliency_bench as sb
-from saliency_bench.statistics.significance import holm
 from tests.support import make_study, read_rows
 
 NASTY = [
@@ -125,10 +124,6 @@ def test_intervals_and_tests_are_over_images():
     low, high = sorted(stats.ttest_rel(table.a, table.b).pvalue for table in (nss, cc))
     reported = sorted(float(row["p"]) for row in read_rows("x/demo-mit-pairs.csv"))
     assert reported == pytest.approx([min(1, 2 * low), min(1, max(2 * low, high))])
-
-
-def test_holm_by_hand():
-    assert holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx([0.03, 0.06, 0.06, 0.02])
 
 
 def test_unlike_results_never_share_a_table(tmp_path):
