@@ -20,8 +20,8 @@ class Scores:
     """Flat arrays of one length. A unit has at most one score for an image."""
 
     values: Array
-    units: Array | None
-    """The observer or run of each score. None for a model that has no runs to vary between."""
+    units: Array
+    """The observer or run of each score."""
     images: Array
 
     @classmethod
@@ -80,8 +80,7 @@ class _Side:
     def __init__(self, scores: Scores, sign: int, all_images: Array) -> None:
         self._values, self._all_images = sign * scores.values, all_images
         self.images, self._image = np.unique(scores.images, return_inverse=True)
-        labels = np.empty(0) if scores.units is None else scores.units
-        self.units, self._unit = np.unique(labels, return_inverse=True)
+        self.units, self._unit = np.unique(scores.units, return_inverse=True)
         self.unit_count = len(self.units)
         self._image_means = _means(self._image, self._values)
         self.mean = float(self._image_means.mean())

@@ -1,7 +1,7 @@
 """A mean with its uncertainty. Its interval and its p come from one rule, so they always agree."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -36,7 +36,7 @@ class Spread:
         skew = float(np.sum(deviations**3)) / squares**1.5
         skew *= math.sqrt(count * (count - 1)) / (count - 2)
         doubt = math.sqrt(6) / count if long_tailed else 0
-        return type(self)(self.error, self.freedom, (skew - doubt, skew + doubt))
+        return replace(self, skews=(skew - doubt, skew + doubt))
 
     def margins(self, alpha: float) -> tuple[float, float]:
         """Below and above the mean: Student's, or Hall's (1992) on the side where it is wider."""
@@ -54,6 +54,8 @@ class Estimate:
     """The method's name or, where there is no interval, the reason."""
     counted_twice: float = 0.0
     """The variance that is part of two spreads."""
+    method_error: float = 0.0
+    """How far off the values may all be, if they are estimates. It widens both margins."""
 
     def interval(self, alpha: float = ALPHA) -> tuple[float, float] | None:
         if not self.spreads:
@@ -83,7 +85,7 @@ class Estimate:
         def joined(margins: tuple[float, ...]) -> float:
             # Scores that differ by rounding alone do not differ.
             squares = [max(margin, _ROUNDING) ** 2 for margin in margins]
-            return math.sqrt(max(sum(squares) - shared, *squares))
+            return math.sqrt(max(sum(squares) - shared, *squares)) + self.method_error
 
         below, above = zip(*(spread.margins(alpha) for spread in self.spreads), strict=True)
         return joined(below), joined(above)

@@ -71,9 +71,12 @@ class Runs:
             difficulty = 10 * random.lognormal(0, 0.5, self.images)
             first = self._table(random, self.first, self.run_deviations[0])
             second = self._table(random, self.second, self.run_deviations[1])
-            first = Scores.of_table(first + difficulty + effect)
-            second = Scores.of_table(second + difficulty, first_unit=self.first)
-            yield first, second if self.second else Scores(second.values, None, second.images)
+            yield first + difficulty + effect, second + difficulty
+
+    def _difference(self, first, second):
+        if not self.second:
+            return estimate_crossed(Scores.of_table(first - second))
+        return estimate_crossed(Scores.of_table(first), Scores.of_table(second, self.first))
 
     def _table(self, random, runs, deviation):
         strengths = self.image_deviation * (random.gamma(4, 0.5, self.images) - 2)
@@ -82,12 +85,13 @@ class Runs:
 
     def alarms(self, count, effect=0.0):
         """The share of studies with p < 0.05."""
-        return np.mean([not covers(estimate_crossed(*s), 0) for s in self.studies(count, effect)])
+        return np.mean([not covers(self._difference(*s), 0) for s in self.studies(count, effect)])
 
     def coverage(self, count):
         """Of the first method's mean."""
         truth = 10 * np.exp(0.5**2 / 2)
-        return np.mean([covers(estimate_crossed(first), truth) for first, _ in self.studies(count)])
+        tables = (Scores.of_table(first) for first, _ in self.studies(count))
+        return np.mean([covers(estimate_crossed(table), truth) for table in tables])
 
 
 def _percent(share):
