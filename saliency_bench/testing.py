@@ -10,7 +10,12 @@ from saliency_bench.results.comparison import ResultLike, Tolerance, compare
 
 
 def assert_scores_unchanged(
-    baseline: ResultLike, new: ResultLike, *, tolerance: Tolerance = None, means: bool = False
+    baseline: ResultLike,
+    new: ResultLike,
+    *,
+    tolerance: Tolerance = None,
+    means: bool = False,
+    only_worse: bool = False,
 ) -> None:
     """Assert that no score has moved, as `bench compare` checks it.
 
@@ -23,6 +28,8 @@ def assert_scores_unchanged(
         the key "*" for all others.
     means : bool, default False
         Compare only the means, and not each image's score.
+    only_worse : bool, default False
+        Fail only on changes for the worse. A metric whose mean improved passes.
 
     Raises
     ------
@@ -32,7 +39,7 @@ def assert_scores_unchanged(
         If the results cannot be compared, for example because their datasets differ.
     """
     __tracebackhide__ = True
-    comparison = compare(baseline, new, tolerance=tolerance, means=means)
+    comparison = compare(baseline, new, tolerance=tolerance, means=means, only_worse=only_worse)
     if comparison.changes:
         raise AssertionError(str(comparison))
 

@@ -106,10 +106,13 @@ def compare(
         ),
     ] = None,
     means: Annotated[bool, Option("--means", help="Compare only the means over images.")] = False,
+    only_worse: Annotated[
+        bool, Option("--only-worse", help="Let a metric pass if its mean improved.")
+    ] = False,
 ) -> None:
     """Exit 1 if a score moved beyond its tolerance, and 2 if the results cannot be compared."""
     allowed = pairs_once(map(_parse_tolerance, tolerances or ()), "--tolerance")
-    comparison = sb.compare(baseline, new, tolerance=allowed, means=means)
+    comparison = sb.compare(baseline, new, tolerance=allowed, means=means, only_worse=only_worse)
     print(comparison)
     raise Exit(1 if comparison.changes else 0)
 

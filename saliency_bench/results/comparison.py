@@ -3,11 +3,20 @@
 import math
 import os
 import textwrap
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_name
 from saliency_bench.core.files import without_paths
+from saliency_bench.results.changes import (
+    Change,
+    find_change,
+    image_scores,
+    score_columns,
+    score_tables,
+    table_scores,
+)
 from saliency_bench.results.result import Result
 from saliency_bench.results.text import aligned
 
@@ -21,49 +30,26 @@ Tolerance = float | Mapping[str, float] | None
 
 
 @dataclass(frozen=True)
-class Change:
-    model: str
-    metric: str
-    tolerance: float
-    means: tuple[float, float]
-    images: Mapping[str, tuple[float, float]]
-    """Those that moved too far, with the old and the new score."""
-
-    def row(self) -> list[str]:
-        largest = "-"
-        if self.images:
-            image = max(
-                self.images, key=lambda name: abs(self.images[name][1] - self.images[name][0])
-            )
-            largest = f"{image}: {self.images[image][1] - self.images[image][0]:+.3g}"
-        before, after = self.means
-        moved = f"{before:.6f}", f"{after:.6f}", f"{after - before:+.3g}", f"{self.tolerance:g}"
-        return [self.model, self.metric, *moved, str(len(self.images) or "-"), largest]
-
-
-@dataclass(frozen=True)
 class Comparison:
+    """What `compare` found. Print it for the text of ``bench compare``."""
+
     title: str
     changes: list[Change]
+    """The moves that fail the comparison."""
     added: list[str]
     causes: list[str]
     """What else differs, where scores moved."""
+    passed: list[Change] | None = None
+    """Under `only_worse`, the moves that are not for the worse."""
 
     def __str__(self) -> str:
-        parts = [f"No score moved beyond its tolerance ({self.title})."]
+        verb = "moved" if self.passed is None else "got worse"
+        parts = [f"No score {verb} beyond its tolerance ({self.title})."]
         if self.changes:
-            header = [
-                "model",
-                "metric",
-                "baseline",
-                "new",
-                "change",
-                "tolerance",
-                "images",
-                "largest",
-            ]
-            table = aligned([header, *(change.row() for change in self.changes)])
-            parts = [f"Scores moved ({self.title}):", "", table, ""]
+            parts = [f"Scores {verb} ({self.title}):", "", _table(self.changes), ""]
+        if self.passed:
+            parts += ["These moved, but their means are not worse:", "", _table(self.passed), ""]
+        if self.changes or self.passed:
             parts.append("What else differs:" if self.causes else "Nothing else on record differs.")
             parts += [f"  - {cause}" for cause in self.causes]
         if self.added:
@@ -71,40 +57,114 @@ class Comparison:
         return "\n".join(parts)
 
 
+def _table(changes: Sequence[Change]) -> str:
+    header = ["model", "metric", "baseline", "new", "change", "tolerance", "moved", "largest"]
+    return aligned([header, *(change.row() for change in changes)], text_columns=2)
+
+
 def as_result(result: ResultLike) -> Result:
     return result if isinstance(result, Result) else Result.load(result)
 
 
 def compare(
-    baseline: ResultLike, new: ResultLike, *, tolerance: Tolerance = None, means: bool = False
+    baseline: ResultLike,
+    new: ResultLike,
+    *,
+    tolerance: Tolerance = None,
+    means: bool = False,
+    only_worse: bool = False,
 ) -> Comparison:
-    """Image by image, or only the means. Results that cannot be compared raise an error."""
+    """Find the scores that moved between two results of the same data.
+
+    The scores of each image are compared, and so are the rows of added tables such as
+    ``by-region.csv``.
+
+    Parameters
+    ----------
+    baseline, new : Result, str or path
+        Results, or the folders that hold them.
+    tolerance : float or mapping, optional
+        How far a score may move; by default 1e-6. A mapping gives it by metric, with ``"*"`` for
+        all the others.
+    means : bool
+        Compare only the means over the images.
+    only_worse : bool
+        Count only moves for the worse. A metric whose mean improved passes, even if some images
+        got worse.
+
+    Returns
+    -------
+    Comparison
+        Its ``changes`` is empty if the new result passes. Print it to see what moved.
+
+    Raises
+    ------
+    BenchError
+        If the protocol, the data, sigma or the images differ, or if the new result lacks a model,
+        a metric or a table that the baseline has.
+
+    Examples
+    --------
+    >>> import saliency_bench as sb
+    >>> old = sb.evaluate({"mine": "uniform"}, "demo", ["nss"], limit=3)
+    >>> new = sb.evaluate({"mine": "gaussian"}, "demo", ["nss"], limit=3)
+    >>> len(sb.compare(old, new).changes), len(sb.compare(old, new, only_worse=True).changes)
+    (1, 0)
+    """
     old, now = as_result(baseline), as_result(new)
-    old_means, new_means = old.means(), now.means()
+    before, after = image_scores(old), image_scores(now)
+    old_tables, new_tables = score_tables(old, _folder(baseline)), score_tables(now, _folder(new))
     lost = [
-        f"the new result lacks {model}" + (f"'s {metric}" if model in new_means else "")
-        for model, metrics in old_means.items()
-        for metric in metrics
-        if metric not in new_means.get(model, {})
+        f"{model}'s {metric}" if model in now.values else model
+        for model, metric, _ in (subject for subject in before if subject not in after)
     ]
-    refuse("These results cannot be compared", [*differences(old, now), *dict.fromkeys(lost)])
-    allowed = _tolerances(tolerance, [*old.metrics, *now.metrics])
+    lost += [f"{name}.csv" for name in old_tables if name not in new_tables]
+    refuse(
+        "These results cannot be compared",
+        [*differences(old, now), *(f"the new result lacks {one}" for one in dict.fromkeys(lost))],
+    )
+    columns = [*score_columns(old), *now.metrics]
+    for name, text in old_tables.items():
+        of_old, of_new = table_scores(name, (text, new_tables[name]), columns)
+        before, after = before | of_old, after | of_new
+    allowed = _tolerances(tolerance, [*old.metrics, *now.metrics, *(s.metric for s in before)])
     changes = []
-    for model, metrics in old_means.items():
-        for metric, before in metrics.items():
-            limit, after = allowed.get(metric, allowed["*"]), new_means[model][metric]
-            pairs = {
-                image: (scores[metric], now.values[model][image][metric])
-                for image, scores in old.values[model].items()
-            }
-            moved = {image: pair for image, pair in pairs.items() if abs(pair[1] - pair[0]) > limit}
-            if abs(after - before) > limit if means else moved:
-                changes.append(
-                    Change(model, metric, limit, (before, after), {} if means else moved)
-                )
-    added = [name for name in (*new_means, *now.metrics) if name not in (*old_means, *old.metrics)]
-    moved_models = dict.fromkeys(change.model for change in changes)
-    return Comparison(now.title(), changes, added, list(_causes(old, now, moved_models)))
+    for subject, scores in before.items():
+        limit, direction = (
+            allowed.get(subject.metric, allowed["*"]),
+            _direction(old, subject.metric),
+        )
+        change = find_change(subject, scores, after.get(subject, {}), limit, direction, means=means)
+        changes += [change] if change else []
+    added = [
+        name for name in (*now.values, *now.metrics) if name not in (*old.values, *old.metrics)
+    ]
+    added += [f"{name}.csv" for name in new_tables if name not in old_tables]
+    known = {subject.part for subject in before}
+    added += dict.fromkeys(subject.part for subject in after if subject.part not in known)
+    moved_models = dict.fromkeys(c.model for c in changes if c.model in old.values)
+    return Comparison(
+        now.title(),
+        [change for change in changes if change.is_worse or not only_worse],
+        added,
+        list(_causes(old, now, moved_models)),
+        [change for change in changes if not change.is_worse] if only_worse else None,
+    )
+
+
+def _folder(result: ResultLike) -> Path | None:
+    if isinstance(result, Result):
+        return None
+    path = Path(result).expanduser()
+    return path.parent if path.is_file() else path
+
+
+def _direction(result: Result, metric: str) -> int:
+    """A region's share is neither better nor worse when it grows."""
+    if metric.endswith("_share"):
+        return 0
+    lower = [one["name"] for one in result.record["metrics"] if not one["higher_is_better"]]
+    return -1 if metric in lower else 1
 
 
 def _causes(old: Result, new: Result, models: Collection[str]) -> Iterator[str]:
