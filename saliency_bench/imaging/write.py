@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, unknown_name
@@ -15,6 +15,7 @@ from saliency_bench.imaging.planes import unit
 _FADE_IN = (0.03, 0.3)
 """The overlay fades in between these two shares of the map's range."""
 _STRIP_PIXELS = 65_536
+LEGEND_ENDS = "lowest", "highest"
 
 
 def encode_map(plane: Array, file_format: MapFormat) -> bytes:
@@ -74,6 +75,27 @@ def overlay(pixels: Array, plane: Array, style: OverlayStyle | None = None) -> I
         mixed = np.rint((1 - cover) * pixels[rows] + cover * colours).astype(np.uint8)
         picture.paste(Image.fromarray(mixed), (0, rows.start))
     return picture
+
+
+def overlay_scale(style: OverlayStyle, steps: int) -> Array:
+    """The colours that an overlay gives a light grey image, from a map's lowest value up."""
+    grey = np.full((1, steps, 3), 230, np.uint8)
+    colours: Array = np.asarray(overlay(grey, np.linspace(0, 1, steps)[None], style))[0]
+    return colours
+
+
+def legend_picture(style: OverlayStyle) -> bytes:
+    """A PNG of the colour scale, to put beside overlays."""
+    picture, content = Image.new("RGB", (640, 130), "white"), io.BytesIO()
+    picture.paste(Image.fromarray(np.tile(overlay_scale(style, 600), (36, 1, 1))), (20, 48))
+    draw = ImageDraw.Draw(picture)
+    title = "Saliency. Each map has its own scale."
+    for text, place, anchor in zip(
+        (title, *LEGEND_ENDS), ((20, 12), (20, 92), (620, 92)), ("la", "la", "ra"), strict=True
+    ):
+        draw.text(place, text, "black", anchor=anchor, font_size=22)
+    picture.save(content, "PNG")
+    return content.getvalue()
 
 
 def _strips(plane: Array) -> list[slice]:

@@ -13,7 +13,6 @@ from saliency_bench.registry.datasets import dataset_source
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.report.build import board_section
 from saliency_bench.report.page import Section
-from saliency_bench.report.statistics import Statistics
 from saliency_bench.report.tables.supplement import published_tables
 from saliency_bench.scoring.ground_truth import DatasetTruth
 
@@ -53,7 +52,7 @@ def _networks_against_blend(setting: Setting) -> Section:
         for label, networks in candidates.items()
     }
     metrics = ["auc_judd", "sauc", "nss"] if ground.fixated else ["sim", "cc", "kl"]
-    section = board_section("networks", Statistics(setting.board(ground, models, metrics)))
+    section = board_section("networks", setting.board(ground, models, metrics))
     section.title = "Single networks against the blend"
     section.text.append(
         f"Each read-out is fitted on {len(fitting)} other images, without the centre feature. The "
@@ -79,9 +78,9 @@ def _with_splits(setting: Setting, ground: DatasetTruth) -> DatasetTruth:
 def _benchmark(setting: Setting, ground: DatasetTruth, number: int) -> list[Section]:
     models, name = ["edn", "judd", "covsal", "fes", "gaussian"], ground.dataset.name
     board = setting.board(ground, [*human_rows(ground), *models], ["auc_judd", "sim", "emd", "nss"])
-    plain = board_section(f"benchmark-{number}", Statistics(board))
+    plain = board_section(f"benchmark-{number}", board)
     board = setting.board(ground, models, ["sim", "emd"], matched=True)
-    matched = board_section(f"benchmark-{number}-matched", Statistics(board))
+    matched = board_section(f"benchmark-{number}-matched", board)
     plain.title = f"The benchmark comparison on {name}"
     matched.title = f"The same on {name} with matched histograms, as in the poster's time"
     return [plain, matched]

@@ -24,15 +24,17 @@ from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.report import figures
 from saliency_bench.report.board import Board, boards_of
 from saliency_bench.report.build import board_section
+from saliency_bench.report.comparisons import all_comparisons
 from saliency_bench.report.page import Section
-from saliency_bench.report.statistics import Statistics
+from saliency_bench.report.statistics import estimate_of
 from saliency_bench.report.tables import supplement
 from saliency_bench.report.tables.means import scores_table
+from saliency_bench.report.tables.pairs import pairs_table
 from saliency_bench.report.tables.typesetting import Cell, Column, Table
-from saliency_bench.results.result import heading, number_text
+from saliency_bench.results.text import heading, number_text
 from saliency_bench.scoring.ground_truth import DatasetTruth
 from saliency_bench.scoring.metric_choice import requested_metrics
-from saliency_bench.statistics.significance import holm, paired_p
+from saliency_bench.statistics.significance import holm
 
 DATASETS = ("mit1003", "toronto", "cat2000")
 _SIZES = (1, 3, 10, 30, 100, 300, 697)
@@ -55,14 +57,14 @@ def _similar_pairs(setting: Setting) -> Section:
     partners = most_and_least_similar(ground, setting.runtime)
     metrics = requested_metrics(["sauc", "cc", "nss"], MIT)
     (board,) = boards_of([setting.run(ground).score([*map(Source.of, partners)], metrics)])
-    statistics = Statistics(board)
-    gaps = [replace(t, folded=False) for t in supplement.gap_tables("similar", statistics)[1:]]
+    tests, subject = all_comparisons(board), "Every pair on every metric"
+    gaps = [pairs_table("similar-pairs", subject, board, tests)] if tests else []
     claim = (
         "Each image is predicted with the human density of the image whose GIST is nearest to its "
         "own, or farthest. On MIT1003 the paper reports sAUC 0.54 against 0.50 (p <= 0.05), CC "
         "0.175 against 0.115 and NSS 0.86 against 0.59."
     )
-    scores = scores_table("similar-scores", statistics)
+    scores = scores_table("similar-scores", board)
     return Section("Section 3: similar against dissimilar scenes", [claim], [scores, *gaps])
 
 
@@ -175,7 +177,8 @@ def _control_tests(
 ) -> Table:
     cases = [(m, rule, n) for m in metrics for rule in ("random", "farthest") for n in _SIZES]
     gaps = [scores["nearest", n, m] - scores[rule, n, m] for m, rule, n in cases]
-    corrected = holm(np.array([paired_p(gap) for gap in gaps]))
+    estimates = [estimate_of(gap[None], case[0]) for gap, case in zip(gaps, cases, strict=True)]
+    corrected = holm(np.array([estimate.p() for estimate in estimates]))
     rows = [
         [
             *(Cell(heading(board.metrics[m])), Cell(rule), Cell(str(n), n)),
@@ -184,20 +187,23 @@ def _control_tests(
         for (m, rule, n), gap, p in zip(cases, gaps, corrected, strict=True)
     ]
     columns = [Column(text) for text in ("Metric", "Against", "n", "Nearest less the other", "p")]
-    caption = f"Paired t-tests, with Holm's correction over this table, on {board.description}."
+    caption = (
+        f"Paired tests on {board.description}: {estimates[0].method}. p has Holm's correction "
+        "over this table."
+    )
     return Table("control-tests", caption, columns, rows, origin=f"measured: {board.title}")
 
 
 def _generalisation(setting: Setting) -> Section:
     models = ["iseel", "edn", "aim", "gbvs", "aws", "judd", "fes", "gaussian"]
     board = setting.board(setting.ground("mit1003"), models, ["sauc", "sim", "nss"])
-    return replace(board_section("figure-7", Statistics(board)), title="Figure 7: generalisation")
+    return replace(board_section("figure-7", board), title="Figure 7: generalisation")
 
 
 def _table_1(setting: Setting) -> Section:
     ground = setting.ground("mit1003")
     board = setting.board(ground, [*human_rows(ground), "iseel", "bms", "edn"])
-    measured = scores_table("table-1-measured", Statistics(board))
+    measured = scores_table("table-1-measured", board)
     return Section(
         "Table 1: MIT300", tables=[supplement.published_tables()["iseel-mit300"], measured]
     )
@@ -221,10 +227,10 @@ def _table_2_and_categories(setting: Setting) -> Section:
         text,
         [
             supplement.published_tables()["iseel-cat2000"],
-            scores_table("table-2-measured", Statistics(board)),
+            scores_table("table-2-measured", board),
             supplement.category_table("figure-8-categories", three),
         ],
-        figures.categories_figures("figure-8-categories", Statistics(three)),
+        figures.categories_figures("figure-8-categories", three),
     )
 
 

@@ -1,56 +1,20 @@
 """Results that may share a table, merged into one set of rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from saliency_bench.core.arrays import Array
-from saliency_bench.report.names import PROTOCOLS, dataset_name, model_name
+from saliency_bench.report.entry import Entry
+from saliency_bench.report.names import PROTOCOLS, dataset_name
 from saliency_bench.results import Result
 from saliency_bench.results.comparison import differences
-from saliency_bench.results.text import marks_text
+from saliency_bench.results.notes import notes_of
+from saliency_bench.results.thumbnails import stored_views
 
 PAPER_ORDER = ("auc_judd", "auc_borji", "auc", "sauc", "sim", "emd", "cc", "kl", "nss", "ig")
-
-
-@dataclass
-class Entry:
-    label: str
-    record: Mapping[str, Any]
-    scores: dict[str, Array]
-    """By metric, in the order of the board's images."""
-    gallery: list[tuple[str, bytes]]
-    """Images and their thumbnails."""
-    cost: Mapping[str, Any] | None = None
-    given_name: str = ""
-
-    @property
-    def name(self) -> str:
-        marks = self._marks if self.given_name else ""
-        return (self.given_name or model_name(self.label)) + marks
-
-    @property
-    def _marks(self) -> str:
-        return marks_text(self.record["marks"])
-
-    def is_called(self, text: str) -> bool:
-        recorded = self.record["label"].removesuffix(self._marks)
-        return text in (self.label, self.name, recorded)
-
-    @property
-    def is_density(self) -> bool:
-        return bool(self.record["output"] == "density")
-
-    @property
-    def competes(self) -> bool:
-        """Humans are the yardstick, and a row that saw the answers cannot be the best."""
-        return self.record["kind"] != "human" and "overlap" not in self.record["marks"]
-
-    @property
-    def is_gaussian(self) -> bool:
-        return self.record.get("model") == "gaussian"
 
 
 @dataclass(frozen=True)
@@ -64,6 +28,8 @@ class Board:
     dataset_notes: list[str]
     tag: str = ""
     """Tells it from another board of the same name."""
+    against: str | None = None
+    """The label of the only row to test against the others."""
 
     @property
     def title(self) -> str:
@@ -94,13 +60,27 @@ class Board:
         parts = self.images_text, record["dataset"].get("choice"), f"under the {protocol} protocol"
         return ", ".join(filter(None, parts))
 
+    def notes(self, *, routine: bool) -> list[str]:
+        rows = [(entry.name, run.record) for entry in self.entries for run in entry.each_run]
+        return notes_of(rows, self.dataset_notes, routine=routine)
+
     @property
-    def notes(self) -> list[str]:
-        names: dict[str, list[str]] = {}
-        for entry in self.entries:
-            for note in entry.record["notes"]:
-                names.setdefault(note, []).append(entry.name)
-        return [*(f"{', '.join(who)}: {note}" for note, who in names.items()), *self.dataset_notes]
+    def key_metric(self) -> str:
+        """What the rows are ranked by: NSS, or the nearest thing that the models have."""
+        known = [m for m in ("nss", "cc", *self.metrics) if m in self.metrics]
+        return max(known, key=lambda m: sum(m in e.scores for e in self.entries if not e.is_human))
+
+    def direction(self, metric: str) -> int:
+        return 1 if self.metrics[metric]["higher_is_better"] else -1
+
+    def ranked(self) -> list[Entry]:
+        """The rows that have the key metric, the best first."""
+        metric = self.key_metric
+        scored = [entry for entry in self.entries if metric in entry.scores]
+        return sorted(scored, key=lambda e: -self.direction(metric) * e.scores[metric].mean())
+
+    def row_of(self, model: str) -> Entry | None:
+        return next((entry for entry in self.entries if entry.is_model(model)), None)
 
     @property
     def categories(self) -> Array:
@@ -123,22 +103,17 @@ def _merge(results: Sequence[Result]) -> Board:
     metrics = {name: known[name] for name in (*PAPER_ORDER, *known) if name in known}
     entries: list[Entry] = []
     for result in results:
-        thumbnails = list(zip(result.record.get("gallery", ()), result.thumbnails, strict=False))
         for record in result.record["models"]:
             label, values = record["label"], result.values[record["label"]]
             scores = {
                 m: np.array([values[image][m] for image in images]) for m in record["metrics"]
             }
-            gallery = [
-                (facts["image"], one) for facts, one in thumbnails if facts["model"] == label
-            ]
-            _add(entries, Entry(label, record, scores, gallery, record.get("cost")))
+            _add(entries, Entry(label, record, scores, [result], stored_views(result, label)))
     _tell_apart(entries)
-    key = next(name for name in ("nss", "cc", *metrics) if name in metrics)
-    sign = -1 if metrics[key]["higher_is_better"] else 1
-    entries.sort(key=lambda e: sign * e.scores[key].mean() if key in e.scores else np.inf)
-    notes = list(dict.fromkeys(note for result in results for note in result.record["notes"]))
-    return Board(results[0], entries, metrics, images, notes)
+    notes = [note for result in results for note in result.record["notes"]]
+    board = Board(results[0], entries, metrics, images, notes)
+    unranked = [entry for entry in entries if board.key_metric not in entry.scores]
+    return replace(board, entries=[*board.ranked(), *unranked])
 
 
 def _add(entries: list[Entry], new: Entry) -> None:
@@ -150,9 +125,16 @@ def _add(entries: list[Entry], new: Entry) -> None:
             np.array_equal(entry.scores[metric], new.scores[metric]) for metric in shared
         ):
             entry.scores |= new.scores
-            entry.gallery, entry.cost = entry.gallery or new.gallery, entry.cost or new.cost
+            entry.results += new.results
+            entry.views = max(entry.views, new.views, key=len)
+            entry.record = _joined(entry.record, new.record)
             return
     entries.append(new)
+
+
+def _joined(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
+    errors = second.get("method_error", {}) | first.get("method_error", {})
+    return {**second, **first, "notes": [*first["notes"], *second["notes"]], "method_error": errors}
 
 
 def _tell_apart(entries: list[Entry]) -> None:

@@ -7,7 +7,7 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import matplotlib
@@ -18,12 +18,12 @@ from matplotlib.ticker import MaxNLocator
 from saliency_bench.core.arrays import Array
 from saliency_bench.report.board import Board
 from saliency_bench.report.fonts import DEFAULT_FONT, choose_fonts
-from saliency_bench.report.statistics import Estimate, Statistics
-from saliency_bench.results.result import heading
+from saliency_bench.report.statistics import Mean, mean_of
+from saliency_bench.results.text import heading
 
 COLUMN_INCHES, PAGE_INCHES = 3.5, 7.0
 # Okabe and Ito's palette, each colour with its own marker.
-_STYLES = (
+STYLES = (
     *(("#0072B2", "o"), ("#D55E00", "s"), ("#009E73", "^"), ("#CC79A7", "D")),
     *(("#E69F00", "v"), ("#56B4E9", "P"), ("#000000", "X")),
 )
@@ -78,7 +78,7 @@ def canvas(
             figure.set_layout_engine("none")  # It is laid out now.
 
 
-def _pages(
+def pages(
     name: str, caption: str, inches: float, items: Sequence[_Item], most: int
 ) -> Iterator[tuple[Drawing, Sequence[_Item]]]:
     count = math.ceil(len(items) / most)
@@ -99,10 +99,10 @@ def headline_metrics(board: Board) -> list[str]:
     return preferred[:3] or list(board.metrics)[:3]
 
 
-def models_figures(name: str, statistics: Statistics, metrics: Sequence[str]) -> list[Drawing]:
+def models_figures(name: str, board: Board, metrics: Sequence[str]) -> list[Drawing]:
     """Models by metric, with the Gaussian as a dashed line: the layout of iSEEL's figure 7."""
-    board, drawings = statistics.board, []
-    gaussians = [entry for entry in board.entries if entry.is_gaussian]
+    drawings = []
+    gaussians = [entry for entry in board.entries if entry.is_model("gaussian")]
     dashed = gaussians[0] if len(gaussians) == 1 < len(board.entries) else None
     entries = [entry for entry in board.entries if entry is not dashed]
     columns = len(metrics) if len(metrics) <= 5 else math.ceil(len(metrics) / 2)
@@ -110,8 +110,9 @@ def models_figures(name: str, statistics: Statistics, metrics: Sequence[str]) ->
         math.ceil(len(metrics) / columns),
         COLUMN_INCHES if columns <= 3 else PAGE_INCHES,
     )
-    caption = f"Means with 95 % intervals over the images of {board.description}."
-    for drawing, some in _pages(name, caption, inches, entries, _MODELS_ON_A_PAGE):
+    means = {(e.label, metric): mean_of(e, metric) for e in entries for metric in metrics}
+    caption = f"Means with 95 % intervals, on {board.description}."
+    for drawing, some in pages(name, caption, inches, entries, _MODELS_ON_A_PAGE):
         labels = [textwrap.fill(entry.name, 22) for entry in some]
         pitch = 0.05 + 0.11 * max(label.count("\n") + 1 for label in labels)
         with canvas(drawing, lines * (0.5 + pitch * len(some)) + 0.2) as figure:
@@ -121,17 +122,17 @@ def models_figures(name: str, statistics: Statistics, metrics: Sequence[str]) ->
                     axes.set_visible(False)
                     continue
                 for place, entry in enumerate(some):
-                    colour, marker = _STYLES[0] if entry.competes else ("#666666", "D")
-                    if estimate := statistics.estimate(entry.label, metric):
-                        axes.plot(estimate.mean, place, marker, color=colour, markersize=2.4)
-                        if estimate.low is not None and estimate.high is not None:
+                    colour, marker = STYLES[0] if entry.competes else ("#666666", "D")
+                    if mean := means[entry.label, metric]:
+                        axes.plot(mean.value, place, marker, color=colour, markersize=2.4)
+                        if mean.interval:
                             # A tall band, since a line would often hide behind the marker.
-                            width = estimate.high - estimate.low
-                            axes.barh(place, width, 0.6, estimate.low, color=colour, alpha=0.35)
+                            low, high = mean.interval
+                            axes.barh(place, high - low, 0.6, low, color=colour, alpha=0.35)
                 if dashed and metric in dashed.scores:
-                    mean = dashed.scores[metric].mean()
-                    key = axes.axvline(mean, color=_STYLES[1][0], linestyle="--")
-                everyone = [statistics.estimate(entry.label, metric) for entry in entries]
+                    level = dashed.scores[metric].mean()
+                    key = axes.axvline(level, color=STYLES[1][0], linestyle="--")
+                everyone = [means[entry.label, metric] for entry in entries]
                 _finish_panel(axes, board.metrics[metric], labels, everyone)
             if dashed and key:
                 figure.legend([key], [dashed.name], loc="outside upper right")
@@ -139,22 +140,22 @@ def models_figures(name: str, statistics: Statistics, metrics: Sequence[str]) ->
     return drawings
 
 
-def categories_figures(name: str, statistics: Statistics) -> list[Drawing]:
+def categories_figures(name: str, board: Board) -> list[Drawing]:
     """Categories by metric, one marker for each model: the layout of iSEEL's figure 8."""
-    board, drawings = statistics.board, []
-    models = [entry for entry in board.entries if entry.record["kind"] != "human"] or board.entries
+    drawings = []
+    models = [entry for entry in board.entries if not entry.is_human] or board.entries
     shown, metrics = models[:_MOST_MODELS_BY_CATEGORY], headline_metrics(board)
-    wanted = [(entry.label, m) for entry in shown for m in metrics if m in entry.scores]
+    wanted = [(entry, m) for entry in shown for m in metrics if m in entry.scores]
     of_image = board.categories
     estimates = {
-        category: dict(zip(wanted, statistics.within(of_image == category, wanted), strict=True))
+        category: {(e.label, m): mean_of(e, m, of_image == category) for e, m in wanted}
         for category in (dict.fromkeys(of_image.tolist()) if wanted else ())
     }
-    caption = f"Means by category, with 95 % intervals over the images of {board.description}."
+    caption = f"Means by category, with 95 % intervals, on {board.description}."
     if len(shown) < len(models):
         caption += f" The first {len(shown)} of {len(models)} models."
-    pages = _pages(name, caption, COLUMN_INCHES, list(estimates), _CATEGORIES_ON_A_PAGE)
-    for drawing, categories in pages if wanted else ():
+    parts = pages(name, caption, COLUMN_INCHES, list(estimates), _CATEGORIES_ON_A_PAGE)
+    for drawing, categories in parts if wanted else ():
         labels = [textwrap.fill(category or "all images", 18) for category in categories]
         pitch = max(0.2, 0.06 * len(shown), 0.11 * max(label.count("\n") + 1 for label in labels))
         with canvas(drawing, 0.7 + 0.07 * len(shown) + pitch * len(categories)) as figure:
@@ -162,12 +163,10 @@ def categories_figures(name: str, statistics: Statistics) -> list[Drawing]:
             for axes, metric in zip(panels, metrics, strict=True):
                 for place in range(0, len(categories), 2):
                     axes.axhspan(place - 0.5, place + 0.5, color="#f1f1f1", linewidth=0, zorder=0)
-                for index, (entry, (colour, marker)) in enumerate(
-                    zip(shown, _STYLES, strict=False)
-                ):
+                for index, (entry, (colour, marker)) in enumerate(zip(shown, STYLES, strict=False)):
                     if metric in entry.scores:
                         own = [estimates[c][entry.label, metric] for c in categories]
-                        means, lows, highs = np.array([astuple(one) for one in own], float).T
+                        means, lows, highs = np.array([_numbers(one) for one in own]).T
                         places = np.arange(len(own)) + 0.8 * ((index + 0.5) / len(shown) - 0.5)
                         axes.hlines(places, lows, highs, colour, linewidth=0.7)
                         (handles[entry.name],) = axes.plot(
@@ -184,13 +183,18 @@ def categories_figures(name: str, statistics: Statistics) -> list[Drawing]:
     return drawings
 
 
+def _numbers(mean: Mean | None) -> tuple[float, float, float]:
+    """The mean and the ends of its interval, with NaN for what is missing."""
+    return (mean.value if mean else math.nan, *((mean and mean.interval) or (math.nan, math.nan)))
+
+
 def _finish_panel(
     axes: Any,
     metric: Mapping[str, Any],
     labels: Sequence[str],
-    of_all_pages: Sequence[Estimate | None],
+    of_all_pages: Sequence[Mean | None],
 ) -> None:
-    ends = [end for one in of_all_pages if one for end in astuple(one) if end is not None]
+    ends = [end for one in of_all_pages for end in _numbers(one) if not math.isnan(end)]
     axes.update_datalim([(end, 0) for end in ends])
     axes.set_title(heading(metric))
     axes.set_yticks(range(len(labels)), labels)
@@ -214,7 +218,7 @@ def curves_figure(
     with canvas(drawing, 0.9 + 1.3 * len(panels)) as figure:
         grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
         for axes, (quantity, curves) in zip(grid, panels.items(), strict=True):
-            for (label, values), (colour, marker) in zip(curves.items(), _STYLES, strict=False):
+            for (label, values), (colour, marker) in zip(curves.items(), STYLES, strict=False):
                 axes.plot(sizes, values, marker=marker, color=colour, label=label)
             axes.set(ylabel=quantity, xscale="log")
             axes.set_xticks(sizes, map(str, sizes))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from saliency_bench.core.errors import BenchError, unknown_name
-from saliency_bench.report.board import Board, Entry
+from saliency_bench.report.board import Board
+from saliency_bench.report.entry import Entry
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Selection:
         shown = selection.apply(boards)
         if not shown:
             raise BenchError("None of those rows has any of those metrics.")
-        if against is not None and not any(map(selection.opponent, shown)):
+        if against is not None and not any(board.against for board in shown):
             raise unknown_name(
                 "row for --against", against, {e.label for b in shown for e in b.entries}
             )
@@ -51,8 +52,8 @@ class Selection:
         narrowed = (self._narrowed(board) for board in boards)
         return [board for board in narrowed if any(entry.scores for entry in board.entries)]
 
-    def opponent(self, board: Board) -> str | None:
-        found = [e.label for e in board.entries if self.against and e.is_called(self.against)]
+    def _opponent(self, entries: Sequence[Entry]) -> str | None:
+        found = [e.label for e in entries if self.against and e.is_called(self.against)]
         if len(found) > 1 and self.against not in found:
             raise BenchError(f"--against {self.against} could be {' or '.join(found)}; name one.")
         return self.against if self.against in found else next(iter(found), None)
@@ -66,4 +67,26 @@ class Selection:
             return replace(entry, scores=scores, given_name=self.labels.get(entry.label, ""))
 
         rows = [narrowed(entries[label]) for label in self.labels or entries if label in entries]
-        return replace(board, entries=rows, metrics=metrics)
+        rows = self._with_runs_joined(rows)
+        return replace(board, entries=rows, metrics=metrics, against=self._opponent(rows))
+
+    def _with_runs_joined(self, rows: Sequence[Entry]) -> list[Entry]:
+        """Rows of one given name become one row, with that name as its label on every dataset."""
+        namesakes: dict[str, list[Entry]] = {}
+        for row in rows:
+            namesakes.setdefault(row.name, []).append(row)
+        joined = []
+        for name, runs in namesakes.items():
+            given = next((run.given_name for run in runs if run.given_name), None)
+            label = f"{name} (runs)" if self.labels.get(name, "") not in ("", given) else name
+            if given and len(runs) > 1:
+                joined.append(Entry.of_runs(label, runs))
+            elif given and list(self.labels.values()).count(given) > 1:
+                joined.append(replace(runs[0], label=label))
+            else:
+                joined += runs
+        return joined
+
+    def order(self) -> list[str]:
+        """Of the labels, where a row of several runs has its name for a label."""
+        return [text for pair in self.labels.items() for text in pair]

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Self
 from saliency_bench.core.errors import unknown_name
 from saliency_bench.core.files import digest
 from saliency_bench.results.storage import Scores, read_result, table_rows, write_result
-from saliency_bench.results.text import aligned, csv_name, csv_text
+from saliency_bench.results.terminal import cost_notes, result_text
+from saliency_bench.results.text import csv_name, csv_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,23 +21,49 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """The scores of some models on one dataset, and the record of how they were made.
+
+    `evaluate` returns a result, and `Result.load` reads a stored one. Print it to see the means.
+
+    Attributes
+    ----------
+    record : mapping
+        The contents of ``run.json``: the protocol, the dataset, and each model's settings.
+    values : dict
+        Every score, as ``values[model][image][metric]``.
+    categories : mapping
+        The category of each scored image, in the dataset's order.
+    thumbnails : sequence of bytes
+        Small JPEG pictures for the report. It is empty if the run made no gallery.
+    details : mapping
+        The text of the CSV files that ``by`` and ``per_fixation`` add. `table` reads them.
+
+    Examples
+    --------
+    >>> import saliency_bench as sb
+    >>> result = sb.evaluate("gaussian", "demo", metrics=["nss", "cc"], limit=3)
+    >>> result.scores.shape, result.summary().shape
+    ((3, 6), (1, 2))
+    """
+
     record: Mapping[str, Any]
-    """The contents of `run.json`."""
     values: Scores
     categories: Mapping[str, str]
-    """Of each scored image, in the dataset's order."""
     thumbnails: Sequence[bytes] = ()
-    """One JPEG for each entry of the record's `gallery`."""
     details: Mapping[str, str] = field(default_factory=dict)
-    """The text of the CSV files that `by` and `per_fixation` add, by their stems."""
 
     @property
     def metrics(self) -> list[str]:
+        """The names of the metrics that were scored, such as ``"nss"``."""
         return [metric["name"] for metric in self.record["metrics"]]
 
     @property
     def scores(self) -> "pd.DataFrame":
-        """One row for each model and image, as in `scores.csv`."""
+        """A pandas table with one row for each model and image, as in ``scores.csv``.
+
+        Its columns are ``model``, ``dataset``, ``image``, ``category`` and the metrics. A metric
+        that does not apply to a model is NaN.
+        """
         import pandas as pd
 
         header, *rows = table_rows(self.record, self.values, self.categories)
@@ -44,7 +71,24 @@ class Result:
         return table.astype(dict.fromkeys(self.metrics, float))
 
     def table(self, name: str) -> "pd.DataFrame":
-        """`by-observer`, `by-group`, `group-tests`, `by-region` or `per-fixation`."""
+        """Read one of the tables that ``by`` and ``per_fixation`` add.
+
+        Parameters
+        ----------
+        name : str
+            The name of the table's file without ``.csv``, such as ``"by-region"``,
+            ``"group-tests"`` or ``"per-fixation"``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The table. Names stay text, so the image ``007`` does not become 7.
+
+        Raises
+        ------
+        BenchError
+            If the result has no such table. The message lists those that it has.
+        """
         import pandas as pd
 
         if name not in self.details:
@@ -54,14 +98,33 @@ class Result:
         return pd.read_csv(io.StringIO(self.details[name]), converters=as_text)
 
     def summary(self) -> "pd.DataFrame":
-        """Each model's mean over the images."""
+        """Average each model's scores over the images.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each model, and one column for each metric.
+        """
         return self.scores.groupby("model", sort=False)[self.metrics].mean()
 
     def by_category(self) -> "pd.DataFrame":
+        """Average each model's scores over the images of each category.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each model and category, and one column for each metric.
+        """
         return self.scores.groupby(["model", "category"], sort=False)[self.metrics].mean()
 
     def means(self) -> dict[str, dict[str, float]]:
-        """The summary, without pandas."""
+        """Give the numbers of `summary` without pandas.
+
+        Returns
+        -------
+        dict
+            ``means[model][metric]``. A metric that does not apply to a model is absent.
+        """
         return {
             model: {
                 metric: math.fsum(scores[metric] for scores in images.values()) / len(images)
@@ -72,6 +135,13 @@ class Result:
         }
 
     def title(self) -> str:
+        """Say what was scored.
+
+        Returns
+        -------
+        str
+            The dataset, the number of images, any choice of fixations, and the protocol.
+        """
         dataset = self.record["dataset"]
         count = len(self.categories)
         parts = [dataset["name"] + (" (simulated observers)" if dataset["simulated"] else "")]
@@ -85,43 +155,48 @@ class Result:
         return ", ".join([*parts, f"protocol {self.record['protocol']['name']}"])
 
     def notes(self) -> list[str]:
-        """Everything that a reader of the means should know."""
+        """List every note on how the scores were made.
+
+        Printing the result shows only the notes that change how its table is read.
+
+        Returns
+        -------
+        list of str
+            The notes on each model, then those on the dataset.
+        """
         of_rows = [f"{m['label']}: {note}" for m in self.record["models"] for note in m["notes"]]
-        of_rows += [
-            f"{m['label']}: {1000 * cost['seconds']:.1f} ms for an image on {cost['measured_on']}"
-            + (f"; {cost['parameters']:,} parameters" if cost["parameters"] else "")
-            for m in self.record["models"]
-            if (cost := m.get("cost"))
-        ]
-        return [*of_rows, *self.record["notes"]]
+        return [*of_rows, *cost_notes(self.record), *self.record["notes"]]
 
     def __repr__(self) -> str:
-        header = ["model", *(heading(metric) for metric in self.record["metrics"])]
-        rows = [
-            [model, *(number_text(means.get(metric)) for metric in self.metrics)]
-            for model, means in self.means().items()
-        ]
-        return "\n\n".join(
-            filter(
-                None,
-                [
-                    self.title(),
-                    aligned([header, *rows]),
-                    _regions_text(self.record),
-                    _groups_text(self.record),
-                    "\n".join(self.notes()),
-                ],
-            )
-        )
+        return result_text(self.title(), self.record, self.means())
 
     def to_json(self) -> str:
+        """Give the record and the means as JSON.
+
+        Returns
+        -------
+        str
+            The text of ``run.json``, which ``bench run --json`` prints too.
+        """
         record = {**self.record, "summary": self.means()}
         if self.details:
             record["details"] = {name: digest(text) for name, text in self.details.items()}
         return json.dumps(record, indent=1, allow_nan=False)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write `scores.csv` and `run.json`, in place of an earlier result but of nothing else."""
+        """Write ``scores.csv``, ``run.json``, and any gallery and added tables.
+
+        Parameters
+        ----------
+        folder : str or path
+            It is created if needed. An earlier result in it is replaced.
+
+        Raises
+        ------
+        BenchError
+            If the folder is read-only, or if saving would replace a file that saliency-bench did
+            not write or that was changed since.
+        """
         table = csv_text(table_rows(self.record, self.values, self.categories))
         write_result(
             Path(folder).expanduser(), self.to_json(), table, self.thumbnails, self.details
@@ -129,42 +204,22 @@ class Result:
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
-        """From a folder that `save` or `--out` wrote, or from either file in it."""
+        """Read a stored result, also one that an earlier release wrote.
+
+        Parameters
+        ----------
+        folder : str or path
+            A folder that `save` or ``--out`` wrote, or a file in it.
+
+        Returns
+        -------
+        Result
+
+        Raises
+        ------
+        BenchError
+            If ``run.json`` or ``scores.csv`` is missing or damaged, if they disagree, or if a
+            later release wrote them.
+        """
         given = Path(folder).expanduser()
         return cls(*read_result(given.parent if given.is_file() else given))
-
-
-def heading(metric: Mapping[str, Any]) -> str:
-    return f"{metric['label']} {'↑' if metric['higher_is_better'] else '↓'}"
-
-
-def number_text(value: float | None) -> str:
-    return "-" if value is None else f"{value:z.3f}"
-
-
-def _regions_text(record: Mapping[str, Any]) -> str:
-    header = ["model", "region", "images", "of its mass", "of the fixations", "of the area"]
-    shares = "model_share", "fixation_share", "area_share"
-    rows = [
-        [r["model"], r["region"], str(r["images"]), *(f"{r[share]:.1%}" for share in shares)]
-        for r in record.get("regions", ())
-    ]
-    return aligned([header, *rows], text_columns=2) if rows else ""
-
-
-def _groups_text(record: Mapping[str, Any]) -> str:
-    header = ["model", "metric", "group (observers)", "against", "test", "mean", "other mean", "p"]
-    rows = [
-        [
-            t["model"],
-            t["metric"],
-            *(f"{t[side]} ({t[f'{side}_observers']})" for side in ("first", "second")),
-            t["test"],
-            number_text(t["first_mean"]),
-            number_text(t["second_mean"]),
-            "-" if t["p"] is None else f"{t['p_holm']:.2g}",
-        ]
-        for t in record.get("group_tests", ())
-    ]
-    method = "A sample is an observer's mean over the images; p is Holm-corrected over this table."
-    return f"{aligned([header, *rows], text_columns=5)}\n{method}" if rows else ""

@@ -123,10 +123,13 @@ def _read_details(folder: Path, record: Mapping[str, Any]) -> dict[str, str]:
 
 def _read_gallery(folder: Path, record: Mapping[str, Any]) -> list[bytes]:
     """The thumbnails may have been left behind; the scores are whole without them."""
+    count = len(record.get("gallery", ()))
+    if models := record.get("thumbnails"):
+        count = (2 + len(models)) * record["dataset"]["images"]
     try:
         with open_zip(folder / GALLERY) as archive:
             members = {name.stem: info for name, info in safe_members(archive)}
-            return [archive.read(members[str(n)]) for n in range(len(record.get("gallery", ())))]
+            return [archive.read(members[str(n)]) for n in range(count)]
     except (FileNotFoundError, BenchError, KeyError, zipfile.BadZipFile):
         return []
 

@@ -1,8 +1,9 @@
 """Plain-text tables, and CSV in which names stay text."""
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from types import SimpleNamespace
+from typing import Any
 
 # Spreadsheets run a cell that starts with one of these. The quote is here to be reversible.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -39,3 +40,22 @@ def csv_name(cell: str) -> str:
 def marks_text(marks: Sequence[str]) -> str:
     """What follows a row's name."""
     return "".join(f" [{mark}]" for mark in marks)
+
+
+def heading(metric: Mapping[str, Any]) -> str:
+    return f"{metric['label']} {'↑' if metric['higher_is_better'] else '↓'}"
+
+
+def number_text(value: float | None) -> str:
+    return "-" if value is None else f"{value:z.3f}"
+
+
+def p_text(p: float | None) -> str:
+    """A p just below 0.05 is not rounded up to it.
+
+    >>> p_text(0.0312), p_text(0.04999), p_text(1e-9)
+    ('0.031', '0.049', '< 0.0001')
+    """
+    if p is None:
+        return "-"
+    return "< 0.0001" if p < 1e-4 else f"{min(p, 0.049) if p < 0.05 else p:.2g}"

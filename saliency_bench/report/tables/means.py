@@ -3,54 +3,70 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from saliency_bench.core.errors import BenchError
-from saliency_bench.report.board import PAPER_ORDER, Entry
+from saliency_bench.report.board import PAPER_ORDER, Board
+from saliency_bench.report.comparisons import planned_comparisons
+from saliency_bench.report.entry import Entry
 from saliency_bench.report.names import PROTOCOLS
-from saliency_bench.report.statistics import Statistics
-from saliency_bench.report.tables.supplement import MODEL, estimate_cell, metric_column, name_cell
+from saliency_bench.report.statistics import mean_of
+from saliency_bench.report.tables.supplement import MODEL, mean_cell, metric_column, name_cell
 from saliency_bench.report.tables.typesetting import Cell, Column, Table
-from saliency_bench.results.result import number_text
+from saliency_bench.results.notes import DENSITY_NOTE
+from saliency_bench.results.text import number_text
 
 _MOST_COLUMNS = 12
 _PREFERRED = ("nss", "cc", "sauc", "kl", "sim", "auc_judd", "auc", "ig", "emd", "auc_borji")
 _RANKS = "The best model is in bold and the second is underlined."
 _DERIVED, _DIFFERS = "†", "*"
+_INFLATED = "so its scores are inflated"
 
 
-def scores_table(name: str, statistics: Statistics, *, cost: bool = False) -> Table:
-    board = statistics.board
-    cells = [_cells(statistics, metric) for metric in board.metrics]
-    rows = [[_name(entry), *(one[entry.label] for one in cells)] for entry in board.entries]
+def scores_table(name: str, board: Board, *, cost: bool = False) -> Table:
+    cells = _cells(board)
+    rows = [[_name(e), *(cells[m, e.label] for m in board.metrics)] for e in board.entries]
+    columns = [MODEL, *map(metric_column, board.metrics.values())]
+    # The legend says these two already.
+    notes = [n for n in board.notes(routine=False) if not n.endswith((DENSITY_NOTE, _INFLATED))]
     table = Table(
         name,
         f"Scores on {board.description}. {_RANKS}",
-        [MODEL, *map(metric_column, board.metrics.values())],
+        columns,
         rows,
-        board.notes,
+        [*notes, *_repeated_runs(board)],
         origin=f"measured: {board.title}",
-        legend=list(_legend([statistics])),
+        legend=list(_legend([board])),
     )
-    return _with_costs(table, [statistics], board.entries) if cost else table
+    table = _with_costs(table, [board], board.entries) if cost else table
+    if not any(entry.runs for entry in board.entries):
+        return table
+    counts = [Cell("", len(entry.each_run)) for entry in board.entries]
+    return replace(
+        table,
+        columns=[*table.columns, Column("runs", csv_only=True)],
+        rows=[[*row, count] for row, count in zip(table.rows, counts, strict=True)],
+    )
 
 
 def datasets_table(
-    name: str, each: Sequence[Statistics], order: Sequence[str], *, all_metrics: bool, cost: bool
+    name: str, boards: Sequence[Board], order: Sequence[str], *, all_metrics: bool, cost: bool
 ) -> Table:
     """Of boards that share a protocol and a choice of fixations. Rows are joined by label."""
-    boards = [statistics.board for statistics in each]
     entries = {e.label: e for board in boards for e in board.entries}
     entries = {label: entries[label] for label in (*order, *entries) if label in entries}
     columns, cells = [MODEL], []
-    for statistics, board in zip(each, boards, strict=True):
-        metrics = list(board.metrics)
+    most = _MOST_COLUMNS // (2 if any(entry.runs for entry in entries.values()) else 1)
+    for board in boards:
+        metrics, own = list(board.metrics), _cells(board)
         if not all_metrics:  # As many as fit a page.
             ranked = [m for m in (*_PREFERRED, *metrics) if m in metrics]
-            kept = list(dict.fromkeys(ranked))[: max(1, _MOST_COLUMNS // len(boards))]
+            kept = list(dict.fromkeys(ranked))[: max(1, most // len(boards))]
             metrics = [m for m in dict.fromkeys([*PAPER_ORDER, *metrics]) if m in kept]
         for metric in metrics:
             column = metric_column(board.metrics[metric])
             columns.append(replace(column, group=board.heading, name=f"{board.heading}: {metric}"))
-            cells.append(_cells(statistics, metric))
+            cells.append({entry.label: own[metric, entry.label] for entry in board.entries})
     record = boards[0].first.record
     *others, last = (board.images_text for board in boards)
     parts = [f"{', '.join(others)} and {last}", record["dataset"].get("choice")]
@@ -62,64 +78,73 @@ def datasets_table(
         columns,
         [[_name(e), *(one.get(label, Cell("-")) for one in cells)] for label, e in entries.items()],
         origin=f"measured: {'; '.join(board.title for board in boards)}",
-        legend=[*_legend(each), *_unlike_models(each)],
+        legend=[*_legend(boards), *_unlike_models(boards)],
     )
-    return _with_costs(table, each, list(entries.values())) if cost else table
+    return _with_costs(table, boards, list(entries.values())) if cost else table
 
 
 def _name(entry: Entry) -> Cell:
     return replace(name_cell(entry), sign=_DERIVED if entry.is_density else "")
 
 
-def _cells(statistics: Statistics, metric: str) -> dict[str, Cell]:
-    """By label. Rows that tie in the printed digits share a rank."""
-    board = statistics.board
-    estimates = {entry.label: statistics.estimate(entry.label, metric) for entry in board.entries}
-    competing = {
-        e.label: one.mean for e in board.entries if e.competes and (one := estimates[e.label])
-    }
-    means = sorted(competing.values(), reverse=board.metrics[metric]["higher_is_better"])
-    ranks = list(dict.fromkeys(map(number_text, means)))
-    tests = statistics.gaps if statistics.against else ()
-    differing = {gap.second for gap in tests if gap.metric == metric and gap.p_holm < 0.05}
+def _cells(board: Board) -> dict[tuple[str, str], Cell]:
+    """By metric and label. Rows that tie in the printed digits share a rank."""
+    differing = {(c.metric, c.second.label) for c in planned_comparisons(board) if c.differs}
     cells = {}
-    for label, estimate in estimates.items():
-        cell = estimate_cell(estimate)
-        rank = ranks.index(cell.text) if label in competing else None
-        sign = _DIFFERS if label in differing else ""
-        cells[label] = replace(cell, bold=rank == 0, underlined=rank == 1, sign=sign)
+    for metric, facts in board.metrics.items():
+        means = {entry.label: mean_of(entry, metric) for entry in board.entries}
+        competing = {
+            e.label: m.value for e in board.entries if e.competes and (m := means[e.label])
+        }
+        best_first = sorted(competing.values(), reverse=facts["higher_is_better"])
+        ranks = list(dict.fromkeys(map(number_text, best_first)))
+        for label, mean in means.items():
+            cell = mean_cell(mean)
+            rank = ranks.index(cell.text) if label in competing else None
+            sign = _DIFFERS if (metric, label) in differing else ""
+            cells[metric, label] = replace(cell, bold=rank == 0, underlined=rank == 1, sign=sign)
     return cells
 
 
-def _legend(each: Sequence[Statistics]) -> Iterator[str]:
-    entries = [entry for statistics in each for entry in statistics.board.entries]
+def _legend(boards: Sequence[Board]) -> Iterator[str]:
+    entries = [entry for board in boards for entry in board.entries]
+    if counts := dict.fromkeys(f"{e.name}: {len(e.runs)} runs" for e in entries if e.runs):
+        yield f"± The standard deviation between runs ({'; '.join(counts)})."
     if any(entry.is_density for entry in entries):
         yield f"{_DERIVED} A density: each metric is scored on the map that is derived for it."
-    if tested := [statistics for statistics in each if statistics.against and statistics.gaps]:
-        name = next(e.name for e in tested[0].board.entries if e.label == tested[0].against)
-        counts = " and ".join(f"{len(s.gaps)} on {s.board.heading}" for s in tested)
+    if tested := [(board, own) for board in boards if (own := planned_comparisons(board))]:
+        tests = [test for _, own in tested for test in own]
+        methods = "; ".join(dict.fromkeys(test.method for test in tests))
+        sizes = " and ".join(f"{len(own)} on {board.heading}" for board, own in tested)
         yield (
-            f"{_DIFFERS} Differs from {name}: p < 0.05 in a paired t-test over the images, with "
-            f"Holm's correction over the tests of a dataset ({counts})."
+            f"{_DIFFERS} Differs from {tests[0].first.name}: p < 0.05 by {methods}, after Holm's "
+            f"correction over the tests of a dataset ({sizes})."
         )
     if any("overlap" in entry.record["marks"] for entry in entries):
-        yield "[overlap] Trained on these images, and not ranked."
+        yield f"[overlap] Trained on images of this table, {_INFLATED}. It is not ranked."
 
 
-def _unlike_models(each: Sequence[Statistics]) -> Iterator[str]:
+def _repeated_runs(board: Board) -> Iterator[str]:
+    for entry in (entry for entry in board.entries if entry.runs and entry.scores):
+        if len(np.unique(entry.table(next(iter(entry.scores))), axis=0)) < len(entry.runs):
+            yield f"{entry.name}: some of its runs have identical scores; was one given twice?"
+
+
+def _unlike_models(boards: Sequence[Board]) -> Iterator[str]:
     seen: dict[str, set[str]] = {}
-    for entry in (entry for statistics in each for entry in statistics.board.entries):
-        facts = [entry.record.get(key) for key in ("parameters", "weight_hashes", "code_hash")]
+    for entry in (entry for board in boards for entry in board.entries):
+        keys = "parameters", "weight_hashes", "code_hash"
+        facts = sorted(repr([run.record.get(key) for key in keys]) for run in entry.each_run)
         seen.setdefault(entry.name, set()).add(repr([*facts, entry.is_density]))
     for name in (name for name, variants in seen.items() if len(variants) > 1):
         yield f"{name} has other settings or weights on some datasets than on others."
 
 
-def _with_costs(table: Table, each: Sequence[Statistics], entries: Sequence[Entry]) -> Table:
+def _with_costs(table: Table, boards: Sequence[Board], entries: Sequence[Entry]) -> Table:
     """Times are of one dataset's images, which every row must have been measured on."""
     models = [entry.label for entry in entries if entry.record["kind"] == "model"]
-    for board in (statistics.board for statistics in each):
-        costs = {entry.label: entry.cost for entry in board.entries if entry.cost}
+    for board in boards:
+        costs = {e.label: cost for e in board.entries if (cost := e.record.get("cost"))}
         if costs and costs.keys() >= set(models):
             break
     else:

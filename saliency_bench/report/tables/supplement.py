@@ -1,16 +1,16 @@
-"""A board's intervals, tests and categories, and the tables that others have published."""
+"""A board's intervals and categories, and the tables that others have published."""
 
-import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from saliency_bench.report.board import Board, Entry
-from saliency_bench.report.statistics import RESAMPLES, Estimate, Gap, Statistics
+from saliency_bench.report.board import Board
+from saliency_bench.report.entry import Entry
+from saliency_bench.report.statistics import Mean, estimate_of, mean_of
 from saliency_bench.report.tables.typesetting import Cell, Column, Table
-from saliency_bench.results.result import heading, number_text
+from saliency_bench.results.text import heading, number_text, p_text
 
 _GROUPS = {
     **dict.fromkeys(("auc_judd", "auc_borji", "auc", "sauc"), "AUC-based"),
@@ -20,20 +20,33 @@ _GROUPS = {
 MODEL = Column("Model", name="model")
 
 
-def estimate_cell(estimate: Estimate | None) -> Cell:
-    if estimate is None:
+def mean_cell(mean: Mean | None) -> Cell:
+    if mean is None:
         return Cell("-")
-    low, high = estimate.low, estimate.high
-    interval = None if low is None or high is None else (low, high)
-    return Cell(number_text(estimate.mean), estimate.mean, interval=interval)
+    text = number_text(mean.value)
+    return Cell(text, mean.value, interval=mean.interval, deviation=mean.deviation)
 
 
-def p_cell(p: float) -> Cell:
-    return Cell(f"{p:.2g}" if p >= 1e-4 else "< 0.0001", p, bold=p < 0.05)
+def share_cell(share: float | None, interval: tuple[float, float] | None = None) -> Cell:
+    text = "-" if share is None else f"{share:z.1%}"
+    return Cell(text, share, interval=interval, number_format="z.1%")
+
+
+def p_cell(p: float | None) -> Cell:
+    return Cell(p_text(p), p, bold=p is not None and p < 0.05)
 
 
 def name_cell(entry: Entry) -> Cell:
     return Cell(entry.name, key=entry.label)
+
+
+def named_runs(board: Board) -> list[tuple[Cell, Entry]]:
+    """For what a result stores about each of its rows, which cannot be averaged over runs."""
+    return [
+        (Cell(f"{entry.name} ({run.label})", key=run.label) if entry.runs else name_cell(run), run)
+        for entry in board.entries
+        for run in entry.each_run
+    ]
 
 
 def interval_table(name: str, scores: Table, board: Board) -> Table:
@@ -43,56 +56,35 @@ def interval_table(name: str, scores: Table, board: Board) -> Table:
         [replace(row[0], sign=""), *(Cell(c.interval_text or "-", c.value) for c in row[1:end])]
         for row in scores.rows
     ]
-    caption = f"95 % intervals from {RESAMPLES} resamples of the images of {board.description}."
-    return Table(name, caption, scores.columns[:end], rows)
+    caption = f"95 % intervals of the scores on {board.description}."
+    return Table(name, caption, scores.columns[:end], rows, legend=[interval_method(board)])
 
 
-def gap_tables(name: str, statistics: Statistics) -> list[Table]:
-    """Each row against the next on the sorting metric, and then all tests."""
-    board, gaps = statistics.board, statistics.gaps
-    if not gaps:
-        return []
-    method = (
-        f"Paired t-tests over {len(board.images)} images; p is corrected by Holm's method for all "
-        f"{len(gaps)} comparisons of these rows, and is bold below 0.05. "
-        "The intervals are not corrected."
-    )
-    columns = [Column(text) for text in ("Metric", "Model", "Against", "Difference", "p")]
-    names = {entry.label: name_cell(entry) for entry in board.entries}
-
-    def table(suffix: str, subject: str, tests: Sequence[Gap]) -> Table:
-        rows = [
-            [
-                *(Cell(board.metrics[gap.metric]["label"]), names[gap.first], names[gap.second]),
-                *(estimate_cell(gap.difference), p_cell(gap.p_holm)),
-            ]
-            for gap in tests
-        ]
-        caption, origin = f"{subject}, on {board.description}.", f"measured: {board.title}"
-        return Table(f"{name}-{suffix}", caption, columns, rows, origin=origin, legend=[method])
-
-    if statistics.against:
-        return [table("pairs", f"{names[statistics.against].text} against each other row", gaps)]
-    neighbours = set(itertools.pairwise(names))
-    key = next(m for m in ("nss", "cc", gaps[0].metric) if any(g.metric == m for g in gaps))
-    steps = [gap for gap in gaps if gap.metric == key and (gap.first, gap.second) in neighbours]
-    return [
-        table("steps", "Each row against the next", steps),
-        replace(table("pairs", "Every pair on every metric", gaps), folded=True),
+def interval_method(board: Board) -> str:
+    if len(board.images) < 2:
+        return "There are no intervals and no tests, because they take two or more images."
+    metric = board.key_metric
+    methods = {bool(e.runs): estimate_of(e.table(metric), metric).method for e in board.ranked()}
+    ways = [
+        f"{'for a row of several runs, ' if runs and len(methods) > 1 else ''}{methods[runs]}"
+        for runs in sorted(methods)
     ]
+    text = f"The 95 % intervals use {'; '.join(ways)}."
+    if len(board.images) < 5:
+        text += " With fewer than five images they can be too narrow, if the scores are skewed."
+    return text
 
 
 def category_table(name: str, board: Board) -> Table:
     categories = board.categories
-    rows = []
-    for category in dict.fromkeys(categories.tolist()):
-        for entry in board.entries:
-            means = (
-                float(entry.scores[m][categories == category].mean()) if m in entry.scores else None
-                for m in board.metrics
-            )
-            cells = (Cell(number_text(mean), mean) for mean in means)
-            rows.append([Cell(category or "(none)"), name_cell(entry), *cells])
+    rows = [
+        [
+            *(Cell(category or "(none)"), name_cell(entry)),
+            *(mean_cell(mean_of(entry, m, categories == category)) for m in board.metrics),
+        ]
+        for category in dict.fromkeys(categories.tolist())
+        for entry in board.entries
+    ]
     columns = [
         Column("Category", name="category"),
         MODEL,

@@ -5,7 +5,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from saliency_bench.results.text import csv_text
 
@@ -18,6 +19,7 @@ class Column:
     group: str = ""
     name: str = ""
     """For CSV; by default, the heading."""
+    csv_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,22 @@ class Cell:
     """A superscript that the table's legend explains."""
     key: str = ""
     """For CSV; by default, the text."""
+    deviation: float | None = None
+    """The standard deviation between runs."""
+    number_format: str = "z.3f"
+    """For the interval."""
+
+    @property
+    def deviation_text(self) -> str:
+        if self.deviation is None:
+            return ""
+        # Three decimals would print runs that nearly agree as if they agreed.
+        return f" ± {self.deviation:.{4 if 0 < self.deviation < 0.0005 else 3}f}"
 
     @property
     def interval_text(self) -> str:
-        return "[{:z.3f}, {:z.3f}]".format(*self.interval) if self.interval else ""
+        ends = (format(end, self.number_format) for end in self.interval or ())
+        return f"[{', '.join(ends)}]" if self.interval else ""
 
 
 @dataclass(frozen=True)
@@ -51,6 +65,12 @@ class Table:
     """Too long to print: it becomes a CSV, and a closed part of the page."""
     legend: Sequence[str] = ()
     """What a reader of the printed table must know."""
+
+    def printed(self) -> Self:
+        """Without the columns that are only for CSV."""
+        kept = [index for index, column in enumerate(self.columns) if not column.csv_only]
+        rows = [[row[index] for index in kept] for row in self.rows]
+        return replace(self, columns=[self.columns[index] for index in kept], rows=rows)
 
     def groups(self) -> list[tuple[str, int]]:
         """Headings that span columns, with their widths; empty if there are none."""
@@ -74,7 +94,8 @@ class Table:
 
         def show(cell: Cell) -> str:
             text = f"**{markdown_text(cell.text)}**" if cell.bold else markdown_text(cell.text)
-            text = (f"<ins>{text}</ins>" if cell.underlined else text) + markdown_text(cell.sign)
+            text = (f"<ins>{text}</ins>" if cell.underlined else text) + cell.deviation_text
+            text += markdown_text(cell.sign)
             return f"{text} <sub>{cell.interval_text}</sub>" if cell.interval else text
 
         lines = [
@@ -90,20 +111,19 @@ class Table:
         return "\n".join(lines + (["", *notes] if notes else [])) + "\n"
 
     def csv(self) -> str:
-        ranged = [any(row[i].interval for row in self.rows) for i in range(len(self.columns))]
-        numeric = [self.is_numeric(i) for i in range(len(self.columns))]
-        header: list[str] = []
-        for column, has_interval in zip(self.columns, ranged, strict=True):
-            name = column.name or column.heading
-            header += [name, f"{name}_low", f"{name}_high"] if has_interval else [name]
-        lines: list[Sequence[object]] = [[*header, "origin"] if self.origin else header]
-        for row in self.rows:
-            values: list[object] = []
-            for index, cell in enumerate(row):
-                values.append(cell.value if numeric[index] else cell.key or cell.text)
-                values += (cell.interval or (None, None)) if ranged[index] else ()
-            lines.append([*values, self.origin] if self.origin else values)
-        return csv_text(lines)
+        columns: list[list[object]] = []
+        for index, column in enumerate(self.columns):
+            name, cells = column.name or column.heading, [row[index] for row in self.rows]
+            is_numeric = self.is_numeric(index)
+            columns.append([name, *(c.value if is_numeric else c.key or c.text for c in cells)])
+            if any(cell.interval for cell in cells):
+                lows, highs = zip(*(cell.interval or (None, None) for cell in cells), strict=True)
+                columns += [[f"{name}_low", *lows], [f"{name}_high", *highs]]
+            if any(cell.deviation is not None for cell in cells):
+                columns.append([f"{name}_sd", *(cell.deviation for cell in cells)])
+        if self.origin:
+            columns.append(["origin", *[self.origin] * len(self.rows)])
+        return csv_text(zip(*columns, strict=True))
 
     def latex(self) -> str:
         """Needs only booktabs. A long table goes on in further floats, under the same number."""
@@ -126,7 +146,12 @@ class Table:
         return "\n".join([*lines, ""])
 
     def _latex_size(self) -> str:
-        size, gap = ("scriptsize", 3) if len(self.columns) > 10 else ("footnotesize", 4)
+        has_runs = any(cell.deviation is not None for row in self.rows for cell in row)
+        size, gap = (
+            ("scriptsize", 3)
+            if len(self.columns) > (6 if has_runs else 10)
+            else ("footnotesize", 4)
+        )
         return rf"\{size}\setlength{{\tabcolsep}}{{{gap}pt}}"
 
     def _tabular(self, rows: Sequence[Sequence[Cell]]) -> list[str]:
@@ -137,6 +162,7 @@ class Table:
             text = re.sub(r"^-(?=\d)", "$-$", latex_text(cell.text))
             text = rf"\textbf{{{text}}}" if cell.bold else text
             text = rf"\underline{{{text}}}" if cell.underlined else text
+            text += cell.deviation_text.replace("±", r"$\pm$")
             sign = rf"\textsuperscript{{{latex_text(cell.sign)}}}" if cell.sign else ""
             # A sign takes no room after a number, so that the digits stay aligned.
             return text + (rf"\rlap{{{sign}}}" if sign and cell.value is not None else sign)
@@ -173,7 +199,7 @@ _LATEX = {
         unicodedata.lookup(f"GREEK SMALL LETTER {n.replace('lambda', 'lamda')}"): rf"$\{n}$"
         for n in _GREEK.split()
     },
-    **{"↑": r"$\uparrow$", "↓": r"$\downarrow$", "†": r"$\dagger$", '"': "''"},
+    **{"↑": r"$\uparrow$", "↓": r"$\downarrow$", "†": r"$\dagger$", "±": r"$\pm$", '"': "''"},
 }
 _LATEX_ACCENTS = set("\u0300\u0301\u0302\u0303\u0306\u0307\u0308\u030a\u030b\u030c\u0327")
 

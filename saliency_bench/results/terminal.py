@@ -1,0 +1,138 @@
+"""A result as the terminal shows it: the means, any breakdowns, and the notes to read them by."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from saliency_bench.results.details import group_tests
+from saliency_bench.results.notes import notes_of, training_line
+from saliency_bench.results.text import aligned, heading, number_text, p_text
+
+_Record = Mapping[str, Any]
+_SHARES = "model_share", "fixation_share", "area_share"
+
+
+def result_text(title: str, record: _Record, means: Mapping[str, Mapping[str, float]]) -> str:
+    header = ["model", *map(heading, record["metrics"])]
+    rows = [
+        [model, *(number_text(own.get(metric["name"])) for metric in record["metrics"])]
+        for model, own in means.items()
+    ]
+    named = [(row["label"], row) for row in record["models"]]
+    notes = [*notes_of(named, record["notes"], routine=False), *cost_notes(record)]
+    parts = [
+        title,
+        aligned([header, *rows]),
+        _lines([*notes, training_line(named)]),
+        _explained_information(record),
+        _regions(record),
+        _groups(record),
+        *_curves(record),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def cost_notes(record: _Record) -> list[str]:
+    return [
+        f"{row['label']}: {1000 * cost['seconds']:.1f} ms for an image on {cost['measured_on']}"
+        + (f"; {cost['parameters']:,} parameters" if cost["parameters"] else "")
+        for row in record["models"]
+        if (cost := row.get("cost"))
+    ]
+
+
+def _lines(lines: Iterable[str | None]) -> str:
+    return "\n".join(filter(None, lines))
+
+
+def _interval(low: float | None, high: float | None, form: str = "z.3f") -> str:
+    return "-" if low is None or high is None else f"[{low:{form}}, {high:{form}}]"
+
+
+def _explained_information(record: _Record) -> str:
+    rows = [
+        [row["label"], f"{share:z.1%}", _interval(low, high, "z.1%")]
+        for row in record["models"]
+        if (share := row.get("explained_information")) is not None
+        for low, high in [row.get("explained_interval") or (None, None)]
+    ]
+    if not rows:
+        return ""
+    header = ["model", "share of the explainable information", "95 % interval"]
+    gold = record["information"]["gold_standard"]
+    method = f"100 % is {gold:.3f} bits, the gain of a leave-one-observer-out gold standard."
+    return _lines([aligned([header, *rows]), method])
+
+
+def _regions(record: _Record) -> str:
+    header = ["model", "region", "images", "predicted share", "fixation share", "area share"]
+    rows = [
+        [r["model"], r["region"], str(r["images"]), *(f"{r[share]:.1%}" for share in _SHARES)]
+        for r in record.get("regions", ())
+    ]
+    return aligned([header, *rows], text_columns=2) if rows else ""
+
+
+def _groups(record: _Record) -> str:
+    if not (tests := group_tests(record)):
+        return ""
+    header = ["model", "metric", "group (observers)", "against", "mean", "other mean", "p"]
+    rows = [
+        [
+            *(test["model"], test["metric"]),
+            *(f"{test[side]} ({test[f'{side}_observers']})" for side in ("first", "second")),
+            *(number_text(test["first_mean"]), number_text(test["second_mean"])),
+            p_text(test["p_holm"]),
+        ]
+        for test in tests
+    ]
+    table = aligned([header, *rows], text_columns=4)
+    return _lines([table, *group_methods(tests), _holm_line(tests), record.get("group_note")])
+
+
+def group_methods(tests: Iterable[_Record]) -> list[str]:
+    """One sentence for each design, which names the groups where there are several designs."""
+    pairs: dict[str, dict[str, None]] = {}
+    for test in tests:
+        design = f"Design: {test['design']}. " if test["design"] else ""
+        sentence = design + method_sentence(test["test"])
+        pairs.setdefault(sentence, {})[f"{test['first']} against {test['second']}"] = None
+    if len(pairs) == 1:
+        return list(pairs)
+    return [f"{', '.join(names)}. {sentence}" for sentence, names in pairs.items()]
+
+
+def method_sentence(method: str) -> str:
+    reason = method.removeprefix("none: ")
+    return f"Test: {method}." if reason == method else f"No test: {reason}."
+
+
+def _holm_line(tests: Iterable[_Record]) -> str:
+    count = sum(test["p"] is not None for test in tests)
+    return f"p has Holm's correction over these {count} tests." if count > 1 else ""
+
+
+def _curves(record: _Record) -> Iterator[str]:
+    """One table for each kind of curve, with a column for each of its first levels."""
+    curves = record.get("curves", ())
+    for by in dict.fromkeys(curve["by"] for curve in curves):
+        own = [curve for curve in curves if curve["by"] == by]
+        labels = dict(sorted((one["level"], one["label"]) for c in own for one in c["levels"]))
+        shown, trends = list(labels)[:8], [curve["trend"] for curve in own]
+        header = ["model", "metric", *(labels[level] for level in shown), "slope", "p"]
+        rows = []
+        for curve, trend in zip(own, trends, strict=True):
+            means = {one["level"]: one["mean"] for one in curve["levels"]}
+            numbers = map(number_text, [*map(means.get, shown), trend["slope"]])
+            rows.append([curve["model"], curve["metric"], *numbers, p_text(trend["p_holm"])])
+        title = "By fixation index" if by == "index" else "By time, in ms"
+        if len(shown) < len(labels):
+            title += f" (the first {len(shown)} of {len(labels)}; curves.csv has all)"
+        yield _lines(
+            [
+                f"{title}. The slope is the change per {trends[0]['unit']}.",
+                aligned([header, *rows], text_columns=2),
+                *dict.fromkeys(method_sentence(trend["test"]) for trend in trends),
+                _holm_line(curve["trend"] for curve in curves),
+            ]
+        )
+    yield record.get("curve_note") or ""
