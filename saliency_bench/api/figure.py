@@ -19,13 +19,16 @@ from saliency_bench.core.outputs import check_writable, spare_inputs
 from saliency_bench.datasets.own_data.image_names import ImageFinder
 from saliency_bench.imaging import write
 from saliency_bench.imaging.picture import Picture, Stimulus
+from saliency_bench.imaging.planes import unit
+from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.protocol import get_protocol
 from saliency_bench.predictors.source import Source
 from saliency_bench.registry.datasets import DatasetLike
-from saliency_bench.report.figures import grid_figure
 from saliency_bench.report.fonts import report_lacking
+from saliency_bench.report.grid_figure import grid_figure
 from saliency_bench.report.names import dataset_name, model_name
-from saliency_bench.results.text import marks_text
+from saliency_bench.results import Result
+from saliency_bench.results.text import marks_text, number_text
 from saliency_bench.scoring import gallery, thumbnails
 from saliency_bench.scoring.ground_truth import load_truth
 from saliency_bench.scoring.metric_choice import requested_metrics
@@ -82,7 +85,7 @@ def figure(
     file_format, overlay = path.suffix[1:].lower(), options["overlay"]
     if file_format not in _FORMATS:
         raise BenchError(f"--out must be a .pdf, .png or .svg file, not {path}.")
-    if names and (pick or count or metric):
+    if names and (pick or count):
         raise BenchError("Either name the images, or have them picked by --pick and --count.")
     if pick not in (None, *_RULES):
         raise unknown_name("rule for --pick", str(pick), _RULES)
@@ -106,11 +109,16 @@ def figure(
             )
         maker = SourceMaker(lineup, reading_for(options), allow_overlap=options["allow_overlap"])
         sources = maker.sources(plan)
+        (scored_by,) = requested_metrics(
+            [metric or ("nss" if truth.fixated else "cc")], truth.protocol
+        )
         if plan.only is None:
-            ranked, rule = _ranked(plan, sources, str(pick), metric)
+            ranked, rule = _ranked(plan, sources, str(pick), scored_by)
             plan = replace(plan, only=ranked[:count])
-        sources = plan.settled(sources, stimuli := plan.stimuli())
-        rows = [_row(plan, sources, stimulus, style, overlay) for stimulus in stimuli]
+        sources = plan.settled(sources, plan.stimuli())
+        result = plan.score(sources, [scored_by])
+        stimuli = [stimulus for stimulus in plan.stimuli() if stimulus.id in result.categories]
+        pictures = [_pictures(plan, sources, stimulus, style, overlay) for stimulus in stimuli]
     ids, loaded = [stimulus.id for stimulus in stimuli], truth.dataset
     facts = [
         dataset_name(loaded.name),
@@ -122,7 +130,12 @@ def figure(
     if densities := [_name(one) for one in sources if one.output == "density"]:
         caption += f" The densities of {', '.join(densities)} are blurred like the human ones."
     titles = ["Stimulus", "Humans", *map(_name, sources)]
-    drawing = grid_figure(caption, titles, rows, file_format)
+    rows = [
+        list(zip(row, [image, "", *_score_texts(result, image)], strict=True))
+        for row, image in zip(pictures, ids, strict=True)
+    ]
+    scale = write.overlay_scale(style, 256) if overlay else _coloured(np.arange(256), style)
+    drawing = grid_figure(caption, titles, rows, scale, file_format)
     report_lacking(drawing.lacking)
     write_atomically(path, drawing.files[file_format])
     return Illustration(path, ids, caption)
@@ -137,13 +150,11 @@ def _named(names: Sequence[str], stimuli: Sequence[Stimulus]) -> list[Stimulus]:
 
 
 def _ranked(
-    plan: Plan, sources: Sequence[Source], pick: str, name: str | None
+    plan: Plan, sources: Sequence[Source], pick: str, metric: Metric
 ) -> tuple[list[Stimulus], str]:
     judged = sources[: 2 if pick == "differ" else 1]
     if pick == "differ" and len(judged) < 2:
         raise BenchError("--pick differ compares the first two models, so name two.")
-    name = name or ("nss" if plan.truth.fixated else "cc")
-    (metric,) = requested_metrics([name], plan.truth.protocol)
     result = plan.score(judged, [metric])
     if any(metric.name not in means for means in result.means().values()):
         raise BenchError(f"Only one of the two models has {metric.name}; choose another --metric.")
@@ -158,15 +169,13 @@ def _ranked(
     return [stimuli[place] for place in np.argsort(keys, kind="stable")], rule
 
 
-def _row(
+def _pictures(
     plan: Plan,
     sources: Sequence[Source],
     stimulus: Stimulus,
     style: write.OverlayStyle,
     overlay: bool,
 ) -> list[Array]:
-    from matplotlib import colormaps
-
     picture = Picture(stimulus)
     planes = [thumbnails.shown_humans(plan.truth, stimulus, _LONGER_SIDE)] + [
         thumbnails.shown_map(
@@ -174,10 +183,23 @@ def _row(
         )
         for one in sources
     ]
-    pixels, colours = thumbnails.shown_pixels(picture, planes[0]), colormaps[style.colormap]
+    pixels = thumbnails.shown_pixels(stimulus, _LONGER_SIDE)
     if overlay:
         return [pixels, *(np.asarray(write.overlay(pixels, plane, style)) for plane in planes)]
-    return [pixels, *(colours(plane / 255, bytes=True)[..., :3] for plane in planes)]
+    return [pixels, *(_coloured(plane, style) for plane in planes)]
+
+
+def _coloured(plane: Array, style: write.OverlayStyle) -> Array:
+    from matplotlib import colormaps
+
+    colours: Array = colormaps[style.colormap](unit(plane), bytes=True)[..., :3]
+    return colours
+
+
+def _score_texts(result: Result, image: str) -> list[str]:
+    (metric,) = result.record["metrics"]
+    scores = (row[image].get(metric["name"]) for row in result.values.values())
+    return [f"{metric['label']} {number_text(score)}" for score in scores]
 
 
 def _name(source: Source) -> str:

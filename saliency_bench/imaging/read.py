@@ -1,6 +1,7 @@
 """The one image reader: stimuli as 8-bit RGB, and maps at their stored bit depth."""
 
 import io
+import math
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -61,9 +62,15 @@ def _orientation(image: Image.Image) -> int:
     return int(orientation) if orientation in range(2, 9) else 1
 
 
-def read_rgb(path: Path, *, upright: bool = False) -> Array:
-    """H x W x 3 bytes. `upright` applies the EXIF orientation."""
+def read_rgb(path: Path, *, upright: bool = False, at_least: int | None = None) -> Array:
+    """H x W x 3 bytes. `upright` applies the EXIF orientation.
+
+    With `at_least`, a JPEG is decoded faster at a reduced size, whose longer side is no shorter.
+    """
     with naming(path), _open(path) as image:
+        if at_least:
+            factor = at_least / max(image.size)
+            image.draft(None, (math.ceil(image.width * factor), math.ceil(image.height * factor)))
         return as_rgb(ImageOps.exif_transpose(image) if upright else image)
 
 

@@ -31,8 +31,6 @@ class Scheduling:
     suits_processes: bool = True
     """A copy in each worker process costs little, and behaves like the original."""
     thread_safe: bool = True
-    repeats_cheaply: bool = True
-    """A second request for an image does not run a model again."""
     worker_setup: Sequence[Callable[[], object]] = ()
     """What a cluster's worker must do before it can unpickle the predictor."""
 

@@ -36,8 +36,6 @@ class ModelPredictor(Predictor):
             suits_processes=spec.built_in
             and (not self.model.uses_torch or (on_gpu and self.model.traits.feeds_device)),
             thread_safe=self.model.thread_safe,
-            repeats_cheaply=spec.built_in
-            and bool(runtime.cache.root or not self.model.cache_responses),
             worker_setup=[partial(import_file, spec.file)] if spec.file else [],
         )
         # Built-in models hand their networks to the device's thread themselves.

@@ -242,27 +242,3 @@ def images_figure(name: str, caption: str, rows: Sequence[Sequence[tuple[str, Ar
             if image.ndim == 2:
                 figure.colorbar(shown, shrink=0.8)
     return drawing
-
-
-def grid_figure(
-    caption: str, titles: Sequence[str], rows: Sequence[Sequence[Array]], file_format: str
-) -> Drawing:
-    """Titled columns of pictures, a page wide, with nothing but thin gaps between them."""
-    drawing, gap = Drawing("grid", caption, PAGE_INCHES), 0.03
-    width = (PAGE_INCHES + gap) / len(titles) - gap
-    titles = [textwrap.fill(title, max(6, int(width * 15))) for title in titles]
-    top = 0.06 + 0.125 * max(title.count("\n") + 1 for title in titles)
-    heights = [width * min(2, row[0].shape[0] / row[0].shape[1]) for row in rows]
-    bottoms = np.cumsum(np.add(heights, gap)) - gap + top
-    with canvas(drawing, bottoms[-1], [file_format], dpi=300) as figure:
-        figure.set_layout_engine("none")
-        size = np.tile(figure.get_size_inches(), 2)
-        for row, height, bottom in zip(rows, heights, bottoms, strict=True):
-            for column, pixels in enumerate(row):
-                box = column * (width + gap), bottoms[-1] - bottom, width, height
-                axes = figure.add_axes(tuple(box / size))
-                axes.imshow(pixels)
-                axes.set_axis_off()
-                if row is rows[0]:
-                    axes.set_title(titles[column], pad=3)
-    return drawing

@@ -1,22 +1,15 @@
-"""Thumbnails for a result's report, of images that depend on the dataset alone."""
+"""The thumbnails that a result stores, in the order that `results/thumbnails.py` describes."""
 
-import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
-import numpy as np
-from PIL import Image
-
-from saliency_bench.core.arrays import Array
 from saliency_bench.execution.executor import Executor
-from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.predictors.source import Source
+from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.results import Result
 from saliency_bench.scoring.ground_truth import DatasetTruth
-from saliency_bench.scoring.rows.base import Row, Scored
-from saliency_bench.scoring.thumbnails import shown_humans, shown_map, shown_pixels
-
-IMAGES = 6
+from saliency_bench.scoring.rows.base import Scored
+from saliency_bench.scoring.thumbnails import humans_jpeg, image_jpeg
 
 
 def evenly_spaced(stimuli: Sequence[Stimulus], count: int) -> list[Stimulus]:
@@ -26,40 +19,30 @@ def evenly_spaced(stimuli: Sequence[Stimulus], count: int) -> list[Stimulus]:
 
 def with_gallery(
     result: Result,
-    rows: Sequence[Row],
     scored: Sequence[Mapping[str, Scored]],
-    shown: Sequence[Stimulus],
+    stimuli: Sequence[Stimulus],
+    truth: DatasetTruth,
     executor: Executor,
 ) -> Result:
-    entries, tasks = [], []
-    for index, (label, row) in enumerate(zip(result.values, rows, strict=True)):
-        for stimulus in () if row.source.description.facts["kind"] == "human" else shown:
-            if stimulus.id in scored[index]:
-                entries.append({"model": label, "image": stimulus.id})
-                tasks.append((index, stimulus, scored[index][stimulus.id].thumbnail))
-    work = _Strip([row.source for row in rows], rows[0].truth)
-    strips = list(executor.map(work, tasks, "Making thumbnails"))
-    return replace(result, record={**result.record, "gallery": entries}, thumbnails=strips)
+    """The rows made the thumbnails of their maps while they were scored."""
+    stimuli = sorted(stimuli, key=lambda stimulus: stimulus.id)
+    maps = {
+        label: jpegs
+        for label, by_image in zip(result.values, scored, strict=True)
+        if len(jpegs := [j for s in stimuli if (j := by_image[s.id].thumbnail)]) == len(stimuli)
+    }
+    if not maps:
+        return result
+    work = partial(_image_and_humans, truth)
+    images, humans = zip(*executor.map(work, stimuli, "Making thumbnails"), strict=True)
+    thumbnails = [*images, *humans, *(jpeg for jpegs in maps.values() for jpeg in jpegs)]
+    return replace(result, record={**result.record, "thumbnails": [*maps]}, thumbnails=thumbnails)
 
 
-@dataclass(frozen=True)
-class _Strip:
-    """A JPEG of the image, the map and the human density, side by side."""
-
-    sources: Sequence[Source]
-    truth: DatasetTruth
-
-    def __call__(self, task: tuple[int, Stimulus, Array | None]) -> bytes:
-        source, stimulus, small = self.sources[task[0]], task[1], task[2]
-        known = source.predictor.key(stimulus)
-        key = "thumbnail", known, source.output, stimulus.id, self.truth.key
-        return self.truth.cache.remember(known and key, lambda: self._draw(source, stimulus, small))
-
-    def _draw(self, source: Source, stimulus: Stimulus, small: Array | None) -> bytes:
-        picture, content = Picture(stimulus), io.BytesIO()
-        if small is None:
-            small = shown_map(source, source.prediction(stimulus, picture).values, self.truth)
-        maps = (np.dstack([plane] * 3) for plane in (small, shown_humans(self.truth, stimulus)))
-        strip = np.hstack([shown_pixels(picture, small), *maps])
-        Image.fromarray(strip).save(content, "JPEG", quality=85)
-        return content.getvalue()
+def _image_and_humans(truth: DatasetTruth, stimulus: Stimulus) -> tuple[bytes, bytes]:
+    of_image = "thumbnail", stimulus.content_hash
+    of_humans = "thumbnail of humans", truth.key, stimulus.id
+    return (
+        truth.cache.remember(of_image, partial(image_jpeg, stimulus)),
+        truth.cache.remember(of_humans, partial(humans_jpeg, truth, stimulus)),
+    )

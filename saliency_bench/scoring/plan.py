@@ -15,7 +15,7 @@ from saliency_bench.predictors.source import Source
 from saliency_bench.results import Result
 from saliency_bench.scoring.assembly import Coverage, assemble, with_findings
 from saliency_bench.scoring.breakdowns.base import Breakdown
-from saliency_bench.scoring.gallery import IMAGES, evenly_spaced, with_gallery
+from saliency_bench.scoring.gallery import with_gallery
 from saliency_bench.scoring.ground_truth import DatasetTruth
 from saliency_bench.scoring.metric_choice import possible_metrics
 from saliency_bench.scoring.rows.base import RowSetup, Scored
@@ -84,10 +84,9 @@ class Plan:
                 f"ig is for densities, and {sources[0].label} gives ordinary maps. Pass "
                 "--convert to turn them into densities by a cross-validated fit."
             )
-        shown = evenly_spaced(stimuli, IMAGES) if self.gallery else []
         whole = [breakdown for breakdown in self.breakdowns if not breakdown.subsets()]
         work = {
-            (number, "", ""): Assignment(row, stimuli, whole, {s.id for s in shown})
+            (number, "", ""): Assignment(row, stimuli, whole, self._shows(row.source))
             for number, row in enumerate(rows)
         } | self._on_subsets(sources, stimuli, asked, remake)
         keys = sorted(work, key=lambda key: key[0])  # The rows of a source share its predictions.
@@ -104,7 +103,13 @@ class Plan:
         for breakdown in self.breakdowns:
             own = _outcomes_of(breakdown, list(result.values), outcomes)
             result = with_findings(result, breakdown.findings(own, setup.metrics))
-        return with_gallery(result, rows, scored, shown, executor) if shown else result
+        return (
+            with_gallery(result, scored, stimuli, self.truth, executor) if self.gallery else result
+        )
+
+    def _shows(self, source: Source) -> bool:
+        """The gallery has the human map anyway, so a human row adds no thumbnails."""
+        return self.gallery and source.description.facts["kind"] != "human"
 
     def _executor(self, sources: Sequence[Source]) -> Executor:
         predictors = [source.predictor for source in sources]

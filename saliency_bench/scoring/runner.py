@@ -1,7 +1,7 @@
 """Computes the scores that the cache does not hold, one image at a time."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,7 +24,11 @@ class Assignment:
     row: Row
     stimuli: Sequence[Stimulus]
     breakdowns: Sequence[Breakdown] = ()
-    thumbnails: Collection[str] = ()
+    thumbnails: bool = False
+
+    def is_done(self, known: Scored) -> bool:
+        lacks_thumbnail = self.thumbnails and known.thumbnail is None
+        return not (self.breakdowns or lacks_thumbnail or len(known.scores) < len(self.row.metrics))
 
 
 _Task = tuple[Stimulus, dict[int, Scored]]
@@ -36,8 +40,8 @@ def score_all(assignments: Sequence[Assignment], executor: Executor) -> list[dic
     scored = [{s.id: score_cache.get(one.row, s) for s in one.stimuli} for one in assignments]
     by_image: dict[str, _Task] = {}
     for number, one in enumerate(assignments):
-        known, count = scored[number], len(one.row.metrics)
-        left = [s for s in one.stimuli if one.breakdowns or len(known[s.id].scores) < count]
+        known = scored[number]
+        left = [stimulus for stimulus in one.stimuli if not one.is_done(known[stimulus.id])]
         for stimulus in left:
             by_image.setdefault(stimulus.id, (stimulus, {}))[1][number] = known[stimulus.id]
         if executor.cluster is None:
@@ -83,9 +87,7 @@ def _score(assignment: Assignment, image: OpenImage, known: Scored) -> Scored:
         lacking = [metric for metric in row.metrics if metric.name not in known.scores]
         scored = Scored(scorer.scores(lacking) | known.scores, scorer.events())
         scored.details = {one.name: one.detail(scorer) for one in assignment.breakdowns}
+        scored.thumbnail = scorer.thumbnail() if assignment.thumbnails else known.thumbnail
     score_cache.put(row, stimulus, scored)
     scored.from_cache = "prediction" if scorer.from_cache else None
-    # Taken now, so that the gallery need not run the model again.
-    if stimulus.id in assignment.thumbnails and not row.source.predictor.scheduling.repeats_cheaply:
-        scored.thumbnail = scorer.thumbnail()
     return scored

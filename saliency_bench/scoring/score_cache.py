@@ -1,5 +1,7 @@
 """Cached scores: one entry for each row and image. Plug-in metrics are never cached."""
 
+import base64
+
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.catalogue import BUILT_IN_METRICS
 from saliency_bench.scoring.rows.base import Row, Scored
@@ -10,7 +12,8 @@ def get(row: Row, stimulus: Stimulus) -> Scored:
         return Scored()
     stored = found["scores"]
     scores = {name: stored[slot] for name, slot in _slots(row).items() if slot in stored}
-    return Scored(scores, found["events"], from_cache="scores")
+    thumbnail = base64.b64decode(found["thumbnail"]) if "thumbnail" in found else None
+    return Scored(scores, found["events"], from_cache="scores", thumbnail=thumbnail)
 
 
 def put(row: Row, stimulus: Stimulus, scored: Scored) -> None:
@@ -18,7 +21,10 @@ def put(row: Row, stimulus: Stimulus, scored: Scored) -> None:
     found = cache.get(key)
     scores = found["scores"] if found else {}
     scores |= {slot: scored.scores[name] for name, slot in _slots(row).items()}
-    cache.put(key, {"scores": scores, "events": scored.events})
+    entry = {"scores": scores, "events": scored.events}
+    if scored.thumbnail is not None:
+        entry["thumbnail"] = base64.b64encode(scored.thumbnail).decode()
+    cache.put(key, entry)
 
 
 def _key(row: Row, stimulus: Stimulus) -> object | None:

@@ -137,7 +137,7 @@ def test_within_one_run_nothing_is_predicted_twice(tmp_path, form, cache):
 
     model.output = "density" if form == "declared density" else None
     result = sb.evaluate(model, study.folder, convert=form == "converted", cache=cache, out="out")
-    assert (len(calls), len(result.thumbnails)) == (9, 6)
+    assert (len(calls), len(result.thumbnails)) == (9, 3 * 9)
     assert not list(Path("cache").glob("scratch*"))
 
 

@@ -122,7 +122,22 @@ def test_each_model_has_its_own_thumbnails(study):
     first, second = (
         sb.evaluate(name, "study", ["nss"], gallery=True) for name in ("gaussian", "uniform")
     )
-    assert not set(first.thumbnails) & set(second.thumbnails)
+    assert not set(first.thumbnails[-6:]) & set(second.thumbnails[-6:])
+
+
+def test_thumbnails_are_added_to_cached_scores_and_then_cached_too(study):
+    def model(image):
+        calls.append(1)
+        return image[..., 0]
+
+    calls, model.cache_key = [], "the same"
+    for gallery, total in ((False, 6), (True, 12), (False, 12), (True, 12)):
+        result = sb.evaluate(model, study.folder, ["nss"], gallery=gallery)
+        assert len(calls) <= total
+    assert (
+        result.thumbnails
+        == sb.evaluate(model, "study", ["nss"], gallery=True, cache=False).thumbnails
+    )
 
 
 def test_changed_data_is_scored_again(study):

@@ -82,7 +82,9 @@ class FigureOptions(_DatasetOptions, ModelOptions, OverlapOption, HeatMapOptions
         ),
     ]
     count: Annotated[int | None, Option("How many images to pick. Default: 4.")]
-    metric: Annotated[str | None, Option("The metric that images are picked by. Default: nss.")]
+    metric: Annotated[
+        str | None, Option("The metric that is shown, and that images are picked by. Default: nss.")
+    ]
 
 
 class FitOptions(FixationOptions, SigmaOption, ImageOptions, ModelOptions, total=False):

@@ -33,7 +33,8 @@ class Scored:
     events: Sequence[str] = ()
     from_cache: str | None = None
     """What the cache supplied: "scores", or only the "prediction", or nothing."""
-    thumbnail: Array | None = None
+    thumbnail: bytes | None = None
+    """A JPEG of the map. It is empty if the row has no map, and None if it was not made."""
     details: dict[str, Any] = field(default_factory=dict)
     """What each breakdown found, under the breakdown's name."""
 
@@ -112,5 +113,6 @@ class ImageScorer:
         """The predicted share of the fixations that fall in a flat mask, if the row has one."""
         return None
 
-    def thumbnail(self) -> Array | None:
-        return None
+    def thumbnail(self) -> bytes:
+        """A small JPEG of the map, or nothing if the row has no map."""
+        return b""

@@ -16,7 +16,7 @@ from saliency_bench.predictors.base import Description
 from saliency_bench.predictors.source import Source
 from saliency_bench.scoring.rows.base import ImageScorer, OpenImage, Row, RowSetup
 from saliency_bench.scoring.rows.histograms import MATCHED_METRICS
-from saliency_bench.scoring.thumbnails import shown_map
+from saliency_bench.scoring.thumbnails import map_jpeg, shown_map
 
 _INVERTED_NSS, _INVERTED_CC = -0.2, -0.1
 _NOTABLE_MASS = 0.01
@@ -100,8 +100,8 @@ class MapScorer(ImageScorer):
     def share_of(self, pixels: Array) -> float:
         return float(self._plain.mass.values @ pixels / self._plain.mass.total)
 
-    def thumbnail(self) -> Array:
-        return shown_map(self.row.source, self._prediction.values, self.row.truth)
+    def thumbnail(self) -> bytes:
+        return map_jpeg(shown_map(self.row.source, self._prediction.values, self.row.truth))
 
     def _measure(self, metric: Metric, truth: ImageTruth) -> float:
         saliency = self._map(metric)
