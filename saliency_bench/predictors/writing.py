@@ -18,13 +18,14 @@ from saliency_bench.core.vocabulary import MapFormat
 from saliency_bench.datasets.base import checked
 from saliency_bench.datasets.own_data import image_files
 from saliency_bench.imaging.picture import Picture, Stimulus
-from saliency_bench.imaging.write import OverlayStyle, encode_map, overlay
+from saliency_bench.imaging.write import OverlayStyle, encode_map, legend_picture, overlay
 from saliency_bench.maps.prediction import to_log_density
 from saliency_bench.predictors.base import Predictor, executor_for
 from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.predictors.source import Source, event_notes
 
 _OVERLAYS = "overlays/"
+_LEGEND = f"{_OVERLAYS}legend.png"
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ def write_maps(
     """Write each image's files into `out`."""
     output = ListedOutput(out, "predict")
     names = [name for stimulus in stimuli for name in style.names(stimulus)]
+    names += [_LEGEND] if style.overlays else []
     maker = digest(predictor.identity())
     _check_addition(output, maker, dict.fromkeys(names, ""))
     output.check(names)
@@ -116,6 +118,8 @@ def write_maps(
         for name, content in files:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(content)
+        if style.overlays:
+            (draft / _LEGEND).write_bytes(legend_picture(style.overlays))
 
 
 def _check_addition(output: ListedOutput, maker: str, new: Mapping[str, str]) -> None:

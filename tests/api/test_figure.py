@@ -13,3 +13,5 @@ def test_an_overlay_leaves_a_white_page_white(bench, study):
     overlay = np.asarray(Image.open("out/overlays/d.jpg"))
     assert overlay[study.maps["d"] == 0].mean() > 254
     np.testing.assert_allclose(overlay[study.maps["d"] == 255].mean(axis=0), (8, 48, 107), atol=12)
+    legend = np.asarray(Image.open("out/overlays/legend.png"))
+    np.testing.assert_allclose(legend[60, 619], (8, 48, 107), atol=2)
