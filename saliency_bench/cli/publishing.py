@@ -48,13 +48,18 @@ def report(
     out: Annotated[Path, Option(help="The folder for the report.")],
     models: Annotated[
         list[str] | None,
-        Option("--model", "-m", metavar="LABEL[=NAME]", help="Only these rows, in this order."),
+        Option(
+            "--model",
+            "-m",
+            metavar="LABEL[=NAME]",
+            help="Only these rows, in this order. Rows with one NAME are runs of one method.",
+        ),
     ] = None,
     metrics: Annotated[
         list[str] | None, Option("--metric", help="Only these columns, in this order.")
     ] = None,
     against: Annotated[
-        str | None, Option(metavar="LABEL", help="Test only this row against each other one.")
+        str | None, Option(metavar="LABEL", help="Test only this row against each model.")
     ] = None,
     cost: Annotated[
         bool, Option("--cost", help="Add the parameters and times that run --cost measured.")
@@ -63,9 +68,9 @@ def report(
         bool, Option("--published", help="Also quote the published tables, apart from yours.")
     ] = False,
     gallery: Annotated[
-        bool, Option(help="Show some images with every model's maps in the page.")
+        bool, Option(help="Show pictures of the worst and the most disputed images.")
     ] = True,
-    seed: Annotated[int, Option(min=0, help="Of the bootstrap.")] = 0,
+    seed: Annotated[int, Option(min=0, hidden=True)] = 0,
 ) -> None:
     """Make tables, figures and one HTML page from results."""
     page = sb.write_report(

@@ -81,7 +81,7 @@ class Entry:
     @property
     def may_be_trained(self) -> bool:
         """Whether another run of the same method could have scored differently."""
-        is_built_in = self.record.get("code_hash") == "builtin"
+        is_built_in = self.record.get("code_hash") == "built in"
         is_fixed = not self.record.get("trained_on") or self.is_model("center-bias")
         return not (self.is_human or (is_built_in and is_fixed))
 

@@ -45,7 +45,7 @@ def map_legend() -> Legend:
 
 
 def difference_legend() -> Legend:
-    colours = [to_hex(colour) for colour in colormaps[_DIVERGING](np.linspace(0, 1, 11))]
+    colours = [to_hex(colour) for colour in _difference_colours(np.linspace(-1, 1, 41))]
     return Legend("Model minus humans", "too little", "too much", colours)
 
 
@@ -79,9 +79,16 @@ def map_picture(views: Views, plane: Array, caption: str) -> Thumbnail:
 def difference_picture(views: Views, caption: str) -> Thumbnail:
     """The colours end at the higher map's peak, so two maps that nearly agree stay nearly white."""
     difference = (views.model - views.humans) / max(views.model.max(), views.humans.max())
-    colours = colormaps[_DIVERGING]((1 + difference) / 2)[..., :3]
+    colours = _difference_colours(difference)
     shading = 0.8 + 0.2 * views.image.mean(axis=2, keepdims=True) / 255
     return _thumbnail(caption, Image.fromarray((255 * colours * shading).astype(np.uint8)))
+
+
+def _difference_colours(differences: Array) -> Array:
+    """A square root keeps a wide, low excess visible beside a narrow peak that was missed."""
+    emphasised = np.sign(differences) * np.sqrt(np.abs(differences))
+    colours: Array = colormaps[_DIVERGING]((1 + emphasised) / 2)[..., :3]
+    return colours
 
 
 def _thumbnail(caption: str, picture: Image.Image) -> Thumbnail:

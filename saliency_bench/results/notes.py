@@ -7,7 +7,7 @@ from typing import Any
 NamedRow = tuple[str, Mapping[str, Any]]
 """The name to print for a row, and its record in `run.json`."""
 
-_UNSEEN = re.compile(r"fitted on [^;]*; (none of these images|no copy of these images.*found)")
+_UNSEEN = re.compile(r"fitted on [^;]*; ((?:the overlap check found )?none of these images)")
 _LEFT_OUT = re.compile(r"([^:]*): fitted on .* without anything learned from it")
 # Results store their notes as sentences. Any sentence that is not listed here is shown.
 _ROUTINE = re.compile(

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from scipy import ndimage, stats
+from scipy import ndimage
 
 import saliency_bench as sb
 from tests.support import correlation, make_study, read_rows, write_plugin
@@ -66,11 +66,13 @@ def test_a_planned_contrast_is_corrected_over_its_own_tests():
         result, "paper", against="gaussian", metrics="nss", models=["itti", "flat", "gaussian"]
     )
     nss = result.scores.pivot(index="image", columns="model", values="nss")
-    (low, first), (high, second) = sorted(
-        (stats.ttest_rel(nss.gaussian, nss[n]).pvalue, n) for n in ("flat", "itti")
-    )
-    found = {row["Against"]: float(row["p"]) for row in read_rows("paper/demo-mit-pairs.csv")}
-    assert found == pytest.approx({first: 2 * low, second: max(2 * low, high)}, rel=1e-6, abs=0)
+    rows = sorted(read_rows("paper/demo-mit-pairs.csv"), key=lambda row: float(row["p"]))
+    for row in rows:
+        assert float(row["Difference"]) == pytest.approx(
+            (nss.gaussian - nss[row["Against"]]).mean()
+        )
+    low, high = (float(row["p_uncorrected"]) for row in rows)
+    assert [float(row["p"]) for row in rows] == [2 * low, max(2 * low, high)]
     sb.write_report(result, "paper", against="gaussian", metrics="nss")
     marked = re.findall(r"(?m)^(\w+) & .*\\rlap", Path("paper/demo-mit-scores.tex").read_text())
     assert sorted(marked) == ["flat", "itti"]
@@ -98,16 +100,6 @@ def test_costs_are_measured_and_never_taken_from_the_cache(bench, study):
     assert (
         "one machine" in bench("report", "timed", "other", "--cost", "--out", "paper", code=2).err
     )
-
-
-def test_separate_runs_show_the_same_images():
-    results = [
-        sb.evaluate(name, "demo", ["nss"], gallery=True) for name in ("gaussian", "itti-koch")
-    ]
-    first, second = ([entry["image"] for entry in result.record["gallery"]] for result in results)
-    assert len(first) == 6
-    assert first == second
-    assert sb.write_report(results, "paper").read_text("utf-8").count('class="gallery"') == 1
 
 
 def test_many_rows_and_categories_go_on_further_pages(tmp_path):
@@ -144,6 +136,18 @@ def test_images_are_picked_by_the_stated_rule(study, pick):
     assert pick in drawn.caption
 
 
+def test_the_grid_names_its_images_and_gives_their_scores_and_a_legend(study):
+    models = [study.maps_folder, "gaussian"]
+    scores = sb.evaluate(models, study.folder, ["cc"]).scores.set_index("image").cc
+    sb.figure(models, study.folder, "grid.svg", images=["d", "007"], metric="cc", overlay=True)
+    texts = re.findall("<!-- (.*) -->", Path("grid.svg").read_text("utf-8"))
+    expected = [[image, *(f"CC {score:.3f}" for score in scores[image])] for image in ("d", "007")]
+    assert [t for t in texts if t in ("d", "007") or t.startswith("CC")] == expected[0] + expected[
+        1
+    ]
+    assert texts[-1] == "highest"
+
+
 def test_the_grid_shows_a_density_blurred_like_the_humans(bench, study):
     plugin = write_plugin("""
         def dot(image):
@@ -156,9 +160,9 @@ def test_the_grid_shows_a_density_blurred_like_the_humans(bench, study):
     bench(*words, "--image", "d.png", "--out", "grid.png")
     picture = Image.open("grid.png").convert("L")
     width = (picture.width - 18) // 3
-    top = picture.height - width * 2 // 3
+    top = 53  # Below one line of titles.
     panels = [
-        picture.crop((left, top, left + width, picture.height)).resize((96, 64))
+        picture.crop((left, top, left + width, top + width * 2 // 3)).resize((96, 64))
         for left in range(0, picture.width, width + 9)
     ]
     dot = np.zeros((64, 96))

@@ -100,6 +100,7 @@ def _percent(share):
 
 def _print_means(results, studies):
     populations = [(name, values, False) for name, values in POPULATIONS.items()]
+    populations.append(("log-normal, skewness 6", _random.lognormal(0, 1, 20_000), False))
     for result in map(sb.Result.load, results):
         for metric in result.metrics:
             table = result.scores.pivot(index="image", columns="model", values=metric).dropna(

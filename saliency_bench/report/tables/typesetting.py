@@ -114,7 +114,7 @@ class Table:
         columns: list[list[object]] = []
         for index, column in enumerate(self.columns):
             name, cells = column.name or column.heading, [row[index] for row in self.rows]
-            is_numeric = self.is_numeric(index)
+            is_numeric = self.is_numeric(index) or all(cell == Cell("-") for cell in cells)
             columns.append([name, *(c.value if is_numeric else c.key or c.text for c in cells)])
             if any(cell.interval for cell in cells):
                 lows, highs = zip(*(cell.interval or (None, None) for cell in cells), strict=True)

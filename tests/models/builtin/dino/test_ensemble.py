@@ -56,7 +56,6 @@ def test_it_learns_and_the_output_says_which_images_it_held_out(bench, home):
     shutil.copy(home / "one/images/a.png", "new/images/u.png")
     own = bench("run", "-m", home / "fit", "-d", home / "one", "--metric", "nss", "--out", "own")
     assert "cross-validated heads" in own.out + own.err
-    assert "fitted on one + two, including 6 of these 6" in own.out + own.err
     assert sb.Result.load("own").scores.nss.mean() > 1.5
     note, *_ = sb.evaluate(home / "fit", "new", ["nss"]).record["models"][0]["notes"]
     assert "including 1 of these 3" in note

@@ -1,0 +1,63 @@
+"""The page's sections on regions, groups and time."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import saliency_bench as sb
+from tests.report.support import made_result, noisy, numbers
+from tests.support import read_rows
+
+GROUP_TEST = {
+    **{"metric": "nss", "first": "old", "second": "young", "first_mean": 1.5, "second_mean": 1.0},
+    **{"first_observers": 7, "second_observers": 8, "test": "Welch's t", "p": 0.02, "p_holm": 0.06},
+}
+
+
+def test_group_tests_are_corrected_over_those_that_are_shown():
+    tests = [
+        GROUP_TEST | {"model": model, "design": "different observers", "low": 0.1, "high": 0.9}
+        for model in "abc"
+    ]
+    result = made_result(noisy({"a": 1, "b": 2, "c": 3}), group_tests=tests, group_note="Assumed.")
+    page = sb.write_report(result, "out", models=["a", "b"]).read_text("utf-8")
+    rows = read_rows("out/study-mit-group-tests.csv")
+    found = [numbers(row, "difference", "difference_low", "p", "p_holm") for row in rows]
+    np.testing.assert_allclose(found, [[0.5, 0.1, 0.02, 0.04]] * 2)
+    for text in (page, str(result)):
+        assert text.count("Design: different observers.") == text.count("Assumed.") == 1
+
+
+def test_the_group_tests_of_an_earlier_version_are_not_repeated():
+    result = made_result(noisy({"a": 1}), group_tests=[GROUP_TEST | {"model": "a"}])
+    page = sb.write_report(result, "out").read_text("utf-8")
+    assert read_rows("out/study-mit-group-tests.csv")[0]["p"] == ""
+    assert "0.06" not in str(result)
+    for text in (page, str(result)):
+        assert "No test: an earlier version treated the images as fixed" in text
+
+
+def test_regions_groups_and_curves_of_a_real_run_reach_the_page(study):
+    lines = ["image,subject,group,index,x,y"] + [
+        f"{image},{who},{'ab'[n % 2]},{1 + n % 24 // 4},{x},{y}"
+        for n, (image, who, x, y) in enumerate(study.rows)
+    ]
+    study.table.write_text("\n".join(lines))
+    boxes = "".join(f"{image},left,0,0,48,64\n" for image in study.maps)
+    (study.folder / "regions.csv").write_text(f"image,region,left,top,width,height\n{boxes}")
+    result = sb.evaluate("gaussian", study.folder, ["nss"], by=["region", "group"], out="result")
+    page = sb.write_report("result", "out").read_text("utf-8")
+
+    (region,) = read_rows("out/study-mit-regions.csv")
+    fixated = np.mean([x < 48 for _, _, x, _ in study.rows])
+    shares = numbers(region, "model_share", "fixation_share", "area_share")
+    assert shares == pytest.approx([0.5, fixated, 0.5], abs=0.01)
+    groups = {row["group"]: float(row["nss"]) for row in read_rows("out/study-mit-groups.csv")}
+    alone = {
+        g: sb.evaluate("gaussian", "study", ["nss"], group=g).summary().nss.item() for g in "ab"
+    }
+    assert groups == pytest.approx(alone)
+    assert "predicted share" in str(result)
+    assert "Which regions do the models miss?" in page
+    assert Path("out/study-mit-group-tests.tex").exists()
