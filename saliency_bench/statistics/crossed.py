@@ -71,7 +71,7 @@ def estimate_crossed(
     return Estimate(
         mean,
         (image_spread, Spread(unit_spread.error * math.sqrt(factor), unit_spread.freedom)),
-        f"t over both {units} and images (two-way jackknife, MOVER)",
+        f"Student's t over both {units} and images (two-way jackknife, MOVER)",
         counted_twice=factor * float(residuals @ residuals),
     )
 

@@ -150,7 +150,7 @@ def test_a_share_of_the_way_to_the_ceiling(report):
     np.testing.assert_allclose(shares, [[0.75, 0.75], [0.25, 0.25]])
     summary = re.search(r'<p class="summary">(.*?)</p>', page)[1]
     assert summary.endswith(
-        "a has the best NSS of 3 models: 2.500. Its lead over the next, b (1.500), is reliable "
+        "a has the best NSS of 3 models: 2.500. Its lead over the next, b at 1.500, is reliable "
         "across images (p &lt; 0.0001). A perfect model would reach about 3.000 in NSS against "
         "these observers; a is 75% of the way there from the centre bias."
     )

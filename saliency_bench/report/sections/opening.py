@@ -32,7 +32,7 @@ def _score(entry: Entry, metric: str) -> str:
 
 
 def _lead(best: Entry, second: Entry, metric: str, tests: Sequence[PairTest], images: int) -> str:
-    pair, rival = {best.label, second.label}, f"the next, {second.name} ({_score(second, metric)})"
+    pair, rival = {best.label, second.label}, f"the next, {second.name} at {_score(second, metric)}"
     own = (t for t in tests if t.metric == metric and {t.first.label, t.second.label} == pair)
     if (test := next(own, None)) is None:
         why = "a test takes two or more images" if images < 2 else "--against names another row"

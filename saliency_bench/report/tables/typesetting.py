@@ -81,6 +81,9 @@ class Table:
     def is_numeric(self, column: int) -> bool:
         return any(row[column].value is not None for row in self.rows)
 
+    def _has_deviations(self, column: int) -> bool:
+        return any(row[column].deviation is not None for row in self.rows)
+
     def _flat_headings(self) -> list[str]:
         """Where only their groups tell the columns apart, with those."""
         headings = [column.heading for column in self.columns]
@@ -119,7 +122,7 @@ class Table:
             if any(cell.interval for cell in cells):
                 lows, highs = zip(*(cell.interval or (None, None) for cell in cells), strict=True)
                 columns += [[f"{name}_low", *lows], [f"{name}_high", *highs]]
-            if any(cell.deviation is not None for cell in cells):
+            if self._has_deviations(index):
                 columns.append([f"{name}_sd", *(cell.deviation for cell in cells)])
         if self.origin:
             columns.append(["origin", *[self.origin] * len(self.rows)])
@@ -146,7 +149,7 @@ class Table:
         return "\n".join([*lines, ""])
 
     def _latex_size(self) -> str:
-        has_runs = any(cell.deviation is not None for row in self.rows for cell in row)
+        has_runs = any(map(self._has_deviations, range(len(self.columns))))
         size, gap = (
             ("scriptsize", 3)
             if len(self.columns) > (6 if has_runs else 10)
@@ -167,7 +170,11 @@ class Table:
             # A sign takes no room after a number, so that the digits stay aligned.
             return text + (rf"\rlap{{{sign}}}" if sign and cell.value is not None else sign)
 
-        layout = "".join("r" if self.is_numeric(i) else "l" for i in range(len(self.columns)))
+        # Means line up on the left where only some of them are followed by a deviation.
+        layout = "".join(
+            "r" if self.is_numeric(i) and not self._has_deviations(i) else "l"
+            for i in range(len(self.columns))
+        )
         lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule"]
         if groups := self.groups():
             lines.append(line([rf"\multicolumn{{{n}}}{{c}}{{{latex_text(g)}}}" for g, n in groups]))
