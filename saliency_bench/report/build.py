@@ -10,11 +10,13 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.report import figures
 from saliency_bench.report.board import Board, boards_of
 from saliency_bench.report.page import Section, write_page
-from saliency_bench.report.sections.breakdowns import breakdown_sections
 from saliency_bench.report.sections.ceiling import ceiling_section
+from saliency_bench.report.sections.curves import curves_section
 from saliency_bench.report.sections.differences import differences_section
 from saliency_bench.report.sections.failures import failures_section
+from saliency_bench.report.sections.groups import groups_section
 from saliency_bench.report.sections.opening import opening
+from saliency_bench.report.sections.regions import regions_section
 from saliency_bench.report.selection import Selection
 from saliency_bench.report.tables import supplement
 from saliency_bench.report.tables.means import datasets_table, scores_table
@@ -83,8 +85,14 @@ def write_report(
     for name, board in named.items():
         section = board_section(name, board, cost=cost)
         summary += section.text
-        questions = [failures_section(board, gallery=gallery), *breakdown_sections(name, board)]
-        parts = [*section.parts, *questions, _method_section(board)]
+        parts = [
+            *section.parts,
+            failures_section(board, gallery=gallery),
+            regions_section(f"{name}-regions", board),
+            groups_section(name, board),
+            *(curves_section(f"{name}-by-{by}", board, by) for by in ("index", "time")),
+            _method_section(board),
+        ]
         sections.append(replace(section, text=[], parts=[part for part in parts if part]))
     across = [
         datasets_table(name, alike, selection.order(), all_metrics=bool(metrics), cost=cost)

@@ -23,6 +23,11 @@ def level_figures(
     columns = len(metrics) if len(metrics) <= 3 else min(4, math.ceil(len(metrics) / 2))
     lines, inches = math.ceil(len(metrics) / columns), PAGE_INCHES if columns > 1 else COLUMN_INCHES
     caption = f"Means with 95 % intervals, on {board.description}."
+    methods = (level.get("interval", "none") for _, curve in curves for level in curve["levels"])
+    if named := dict.fromkeys(method for method in methods if not method.startswith("none")):
+        caption += f" The intervals use {'; or '.join(named)}."
+    if any(len(_drawn(curve)) < len(curve["levels"]) for _, curve in curves):
+        caption += " Points with under 5 % of the fixations of the fullest point are left out."
     models, drawings = list(dict.fromkeys(model for model, _ in curves)), []
     for drawing, some in pages(name, caption, inches, models, len(STYLES)):
         with canvas(drawing, 0.5 + 1.8 * lines) as figure:
@@ -31,7 +36,7 @@ def level_figures(
             for model, curve in (one for one in curves if one[0] in some):
                 axes, (colour, marker) = panels[curve["metric"]], STYLES[some.index(model)]
                 levels, means, lows, highs = (
-                    np.array([level[key] for level in curve["levels"]], float)
+                    np.array([level[key] for level in _drawn(curve)], float)
                     for key in ("level", "mean", "low", "high")
                 )
                 axes.fill_between(levels, lows, highs, color=colour, alpha=0.18, linewidth=0)
@@ -45,3 +50,9 @@ def level_figures(
             figure.legend(handles.values(), names, loc="outside upper center", ncols=across)
         drawings.append(drawing)
     return drawings
+
+
+def _drawn(curve: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Few trials reach the last levels, whose wide intervals would flatten the whole curve."""
+    most = max(level["fixations"] for level in curve["levels"])
+    return [level for level in curve["levels"] if level["fixations"] >= 0.05 * most]

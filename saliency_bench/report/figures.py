@@ -200,7 +200,10 @@ def _finish_panel(
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
-    axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+    # Minus signs make the labels wider, so fewer of them fit.
+    axes.xaxis.set_major_locator(
+        MaxNLocator(2 if min(ends, default=0) < 0 else 3, steps=[1, 2, 5, 10])
+    )
     axes.use_sticky_edges = False
     axes.margins(x=0.1)
     axes.grid(True)

@@ -103,7 +103,7 @@ def group_methods(tests: Iterable[_Record]) -> list[str]:
 
 def method_sentence(method: str) -> str:
     reason = method.removeprefix("none: ")
-    return f"Test: {method}." if reason == method else f"No test: {reason}."
+    return f"Test: {method}." if reason == method else f"No test where p is -, because {reason}."
 
 
 def _holm_line(tests: Iterable[_Record]) -> str:

@@ -35,7 +35,7 @@ def test_the_group_tests_of_an_earlier_version_are_not_repeated():
     assert read_rows("out/study-mit-group-tests.csv")[0]["p"] == ""
     assert "0.06" not in str(result)
     for text in (page, str(result)):
-        assert "No test: an earlier version treated the images as fixed" in text
+        assert "because an earlier version treated the images as fixed" in text
 
 
 def test_regions_groups_and_curves_of_a_real_run_reach_the_page(study):
@@ -61,3 +61,29 @@ def test_regions_groups_and_curves_of_a_real_run_reach_the_page(study):
     assert "predicted share" in str(result)
     assert "Which regions do the models miss?" in page
     assert Path("out/study-mit-group-tests.tex").exists()
+
+
+def test_a_curve_is_drawn_with_its_intervals_and_its_test(monkeypatch):
+    def curve(metric, trend):
+        levels = [
+            {"level": 500 * n, "label": f"bin {n}", "images": 30, "fixations": 90}
+            | {"mean": 3.0 - n, "low": 2.5 - n, "high": 3.2 - n, "interval": "some method"}
+            for n in range(3)
+        ]
+        trend = {"unit": "second", "p_holm": trend["p"], **trend}
+        return {"model": "a", "metric": metric, "by": "time", "levels": levels, "trend": trend}
+
+    curves = [
+        curve("nss", {"slope": -2.0, "low": -2.5, "high": -1.5, "p": 0.001, "test": "a trend"}),
+        curve("cc", dict.fromkeys(["slope", "low", "high", "p"]) | {"test": "none: it is biased"}),
+    ]
+    result, bands = made_result({"a": {"nss": [1, 2], "cc": [0.1, 0.2]}}, curves=curves), []
+    monkeypatch.setattr("matplotlib.axes.Axes.fill_between", lambda _, *b, **__: bands.append(b))
+    page = sb.write_report(result, "out").read_text("utf-8")
+    np.testing.assert_allclose(bands[0], [[0, 500, 1000], [2.5, 1.5, 0.5], [3.2, 2.2, 1.2]])
+    (trend,) = read_rows("out/study-mit-by-time-trends.csv")
+    assert numbers(trend, "slope", "slope_low", "p") == [-2, -2.5, 0.001]
+    assert "The intervals use some method." in page
+    for text in (page, str(result)):
+        assert "Test: a trend." in text
+        assert "it is biased." in text

@@ -169,3 +169,11 @@ def test_a_shares_interval_covers_it_or_is_withheld():
     assert len(covered) > 250
     assert np.mean(covered) >= 0.93
     assert np.mean([share(0) is None for _ in range(40)]) > 0.85
+
+
+def test_the_opening_says_where_the_best_model_is_not_the_best(report):
+    rows = {label: own | {"kl": own["nss"]} for label, own in noisy({"a": 2, "b": 1}).items()}
+    assert "a has the best NSS of 2 models: 2.000 (but not the best KL)." in report(
+        made_result(rows)
+    )
+    assert "b has the best KL of 2 models: 1.000." in report(made_result(rows), metrics="kl")

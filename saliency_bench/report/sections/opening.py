@@ -21,7 +21,7 @@ def opening(board: Board, tests: Sequence[PairTest]) -> str:
     else:
         sentences = [
             f"On {board.description}, {best.name} has the best {label} of {len(ranked)} models: "
-            f"{score}.",
+            f"{score}{_other_metrics(board, best, ranked)}.",
             _lead(best, ranked[1], metric, tests, len(board.images)),
         ]
     return " ".join([*sentences, _ceiling(board, best)]).strip()
@@ -29,6 +29,20 @@ def opening(board: Board, tests: Sequence[PairTest]) -> str:
 
 def _score(entry: Entry, metric: str) -> str:
     return number_text(float(entry.scores[metric].mean()))
+
+
+def _other_metrics(board: Board, best: Entry, ranked: Sequence[Entry]) -> str:
+    """Metrics often disagree, and then "the best" needs a qualification."""
+    lost = [
+        board.metrics[metric]["label"]
+        for metric, own in best.scores.items()
+        if any(
+            board.direction(metric) * (other.scores[metric].mean() - own.mean()) > 0
+            for other in ranked
+            if metric in other.scores
+        )
+    ]
+    return f" (but not the best {' or '.join(lost)})" if lost else ""
 
 
 def _lead(best: Entry, second: Entry, metric: str, tests: Sequence[PairTest], images: int) -> str:

@@ -70,6 +70,8 @@ def interval_method(board: Board) -> str:
         for runs in sorted(methods)
     ]
     text = f"The 95 % intervals use {'; '.join(ways)}."
+    if board.row_of("human-ceiling"):
+        text += " Those of the ceiling also include the error of its estimate."
     if len(board.images) < 5:
         text += " With fewer than five images they can be too narrow, if the scores are skewed."
     return text
