@@ -68,7 +68,8 @@ class Board:
     def key_metric(self) -> str:
         """What the rows are ranked by: NSS, or the nearest thing that the models have."""
         known = [m for m in ("nss", "cc", *self.metrics) if m in self.metrics]
-        return max(known, key=lambda m: sum(m in e.scores for e in self.entries if not e.is_human))
+        rows = [e for e in self.entries if e.scores and not e.is_human] or self.entries
+        return max(known, key=lambda metric: sum(metric in row.scores for row in rows))
 
     def direction(self, metric: str) -> int:
         return 1 if self.metrics[metric]["higher_is_better"] else -1

@@ -78,7 +78,8 @@ class Selection:
         joined = []
         for name, runs in namesakes.items():
             given = next((run.given_name for run in runs if run.given_name), None)
-            label = f"{name} (runs)" if self.labels.get(name, "") not in ("", given) else name
+            is_taken = any(row.label == name and row not in runs for row in rows)
+            label = f"{name} (runs)" if is_taken else name
             if given and len(runs) > 1:
                 joined.append(Entry.of_runs(label, runs))
             elif given and list(self.labels.values()).count(given) > 1:

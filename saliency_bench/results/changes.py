@@ -44,8 +44,8 @@ class Change:
     means: tuple[float, float]
     images: Mapping[str, tuple[float, float]]
     """The rows that moved too far, with the old and the new score."""
-    lost: int
-    """How many of the baseline's rows the new result lacks."""
+    unmatched: int
+    """How many rows only one of the two results has."""
     is_worse: bool
 
     def row(self) -> list[str]:
@@ -59,7 +59,7 @@ class Change:
             f"{self.metric} ({self.part})" if self.part else self.metric,
             *(text.replace("+nan", "-").replace("nan", "-") for text in moved),
             str(len(self.images) or "-"),
-            f"{self.lost} missing" if self.lost else largest,
+            f"{self.unmatched} row(s) in one result only" if self.unmatched else largest,
         ]
 
 
@@ -78,13 +78,13 @@ def find_change(
     moved = {
         " ".join(key): pair for key, pair in pairs.items() if abs(pair[1] - pair[0]) > tolerance
     }
-    lost = len(old.keys() - new.keys())
-    if not (lost or moved or (means and abs(after - before) > tolerance)):
+    unmatched = len(old.keys() ^ new.keys())
+    if not (unmatched or moved or (means and abs(after - before) > tolerance)):
         return None
     falls = [direction * (a - b) > 0 for a, b in ([(before, after)] if means else moved.values())]
     mean_improved = direction * (after - before) > _ROUNDING
-    is_worse = bool(lost) or (any(falls) and not mean_improved)
-    return Change(*subject, tolerance, (before, after), moved, lost, is_worse)
+    is_worse = bool(old.keys() - new.keys()) or (any(falls) and not mean_improved)
+    return Change(*subject, tolerance, (before, after), moved, unmatched, is_worse)
 
 
 def image_scores(result: Result) -> Series:

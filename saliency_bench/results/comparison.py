@@ -5,7 +5,6 @@ import os
 import textwrap
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_name
 from saliency_bench.core.files import without_paths
@@ -18,6 +17,7 @@ from saliency_bench.results.changes import (
     table_scores,
 )
 from saliency_bench.results.result import Result
+from saliency_bench.results.storage import read_result, result_folder
 from saliency_bench.results.text import aligned
 
 DEFAULT_TOLERANCE = 1e-6
@@ -111,9 +111,8 @@ def compare(
     >>> len(sb.compare(old, new).changes), len(sb.compare(old, new, only_worse=True).changes)
     (1, 0)
     """
-    old, now = as_result(baseline), as_result(new)
+    (old, old_tables), (now, new_tables) = _opened(baseline), _opened(new)
     before, after = image_scores(old), image_scores(now)
-    old_tables, new_tables = score_tables(old, _folder(baseline)), score_tables(now, _folder(new))
     lost = [
         f"{model}'s {metric}" if model in now.values else model
         for model, metric, _ in (subject for subject in before if subject not in after)
@@ -152,11 +151,13 @@ def compare(
     )
 
 
-def _folder(result: ResultLike) -> Path | None:
-    if isinstance(result, Result):
-        return None
-    path = Path(result).expanduser()
-    return path.parent if path.is_file() else path
+def _opened(given: ResultLike) -> tuple[Result, dict[str, str]]:
+    """The result without its thumbnails, which are slow to read, and its tables of scores."""
+    if isinstance(given, Result):
+        return given, score_tables(given, None)
+    folder = result_folder(given)
+    result = Result(*read_result(folder, gallery=False))
+    return result, score_tables(result, folder)
 
 
 def _direction(result: Result, metric: str) -> int:

@@ -58,3 +58,4 @@ class RunRecord(TypedDict):
     excluded: dict[str, Any]
     notes: list[str]
     libraries: dict[str, str]
+    thumbnails: NotRequired[list[str]]

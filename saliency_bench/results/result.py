@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from saliency_bench.core.errors import unknown_name
 from saliency_bench.core.files import digest
-from saliency_bench.results.storage import Scores, read_result, table_rows, write_result
+from saliency_bench.results.storage import (
+    Scores,
+    read_result,
+    result_folder,
+    table_rows,
+    write_result,
+)
 from saliency_bench.results.terminal import cost_notes, result_text
 from saliency_bench.results.text import csv_name, csv_text
 
@@ -221,5 +227,4 @@ class Result:
             If ``run.json`` or ``scores.csv`` is missing or damaged, if they disagree, or if a
             later release wrote them.
         """
-        given = Path(folder).expanduser()
-        return cls(*read_result(given.parent if given.is_file() else given))
+        return cls(*read_result(result_folder(folder)))

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import os
 import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -73,14 +74,19 @@ def write_result(
             move_in(draft, folder, names, [name for name in ours if name != RECORD])
 
 
+def result_folder(given: str | os.PathLike[str]) -> Path:
+    path = Path(given).expanduser()
+    return path.parent if path.is_file() else path
+
+
 def read_result(
-    folder: Path,
+    folder: Path, *, gallery: bool = True
 ) -> tuple[dict[str, Any], Scores, dict[str, str], list[bytes], dict[str, str]]:
     record = _read_record(folder)
     return (
         record,
         *_read_scores(folder / TABLE, record),
-        _read_gallery(folder, record),
+        _read_gallery(folder, record) if gallery else [],
         _read_details(folder, record),
     )
 

@@ -138,6 +138,8 @@ def test_runs_are_joined_on_every_dataset_and_must_be_alike(report):
     report(results, models=SEEDS[:2])
     (row,) = read_rows("out/datasets-mit.csv")
     assert numbers(row, "study: nss", "other: nss") == pytest.approx([1.5, 4])
+    report(made_result(noisy({"a": 1, "b": 2, "c": 7})), models=["a=c", "b=c", "c=Other"])
+    assert [float(row["nss"]) for row in rows_of("scores")] == pytest.approx([1.5, 7])
     with pytest.raises(sb.BenchError, match="different kinds"):
         report(results, models=["s0=Ours", "human-one=Ours"])
 
@@ -177,3 +179,9 @@ def test_the_opening_says_where_the_best_model_is_not_the_best(report):
         made_result(rows)
     )
     assert "b has the best KL of 2 models: 1.000." in report(made_result(rows), metrics="kl")
+
+
+def test_a_built_in_model_without_training_has_no_runs_to_vary_between(study):
+    models = {"mine": study.maps_folder, "gaussian": "gaussian", "center-bias": "center-bias"}
+    (board,) = boards_of([sb.evaluate(models, study.folder, ["nss"])])
+    assert [entry.label for entry in board.entries if entry.may_be_trained] == ["mine"]

@@ -46,7 +46,10 @@ def test_a_region_that_moved_is_found(bench, study):
     assert area.means == pytest.approx((40 * 40 / (64 * 96), 60 * 40 / (64 * 96)))
     assert "area_share (by-region spot)" in bench("compare", "old", "wider", code=1).out
     run("renamed", 40, "other")
-    assert "6 missing" in bench("compare", "old", "renamed", "--only-worse", code=1).out
+    assert (
+        "6 row(s) in one result only"
+        in bench("compare", "old", "renamed", "--only-worse", code=1).out
+    )
     run("plain", 40, by=())
     assert "lacks by-region.csv" in bench("compare", "old", "plain", code=2).err
     assert "not compared: by-region.csv" in bench("compare", "plain", "old").out
