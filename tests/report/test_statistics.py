@@ -185,3 +185,23 @@ def test_a_built_in_model_without_training_has_no_runs_to_vary_between(study):
     models = {"mine": study.maps_folder, "gaussian": "gaussian", "center-bias": "center-bias"}
     (board,) = boards_of([sb.evaluate(models, study.folder, ["nss"])])
     assert [entry.label for entry in board.entries if entry.may_be_trained] == ["mine"]
+
+
+def test_kl_gets_the_wider_interval_of_a_long_tail(report):
+    scores = [2.0, 2.2, 2.4, 2.6, 2.8, 3.0, 3.2]
+    report(made_result({"a": {"nss": scores, "kl": scores}}))
+    nss, kl = numbers(rows_of("scores")[0], "nss_high", "kl_high")
+    assert kl > nss + 0.1
+    assert nss == pytest.approx(students(scores)[2])
+
+
+def test_the_error_of_the_ceiling_widens_its_interval_and_the_shares(report):
+    rows = noisy({"center-bias": 1.0, "a": 2.0, "human-ceiling": 3.0}, noise=1e-6)
+    result = made_result(rows)
+    report(result)
+    plain = float(rows_of("scores")[0]["nss_high"])
+    result.record["models"][2]["method_error"] = {"nss": 0.5}
+    report(result)
+    assert float(rows_of("scores")[0]["nss_high"]) == pytest.approx(plain + 0.5)
+    found = numbers(rows_of("ceiling")[0], "nss_low", "nss_high")
+    assert found == pytest.approx([1 / 2.5, 1 / 1.5], abs=1e-4)
