@@ -39,7 +39,7 @@ def test_exit_codes(bench):
 )
 def test_unlike_results_cannot_be_compared(bench, study, change, cause):
     bench(*RUN, "--out", "old")
-    bench(*RUN, *change.split(), "--out", "new")
+    bench(*(RUN[:-2] if "--limit" in change else RUN), *change.split(), "--out", "new")
     assert cause in bench("compare", "old", "new", code=2).err
 
 
