@@ -122,10 +122,10 @@ class Fixations:
         return cls(np.repeat(x, repeats), np.repeat(y, repeats))
 
 
-def places_in_runs(trials: Array) -> Array:
+def indices_in_runs(trials: Array) -> Array:
     """1, 2, 3, ... within each run of equal values.
 
-    >>> places_in_runs(np.array([7, 7, 7, 2, 2])).tolist()
+    >>> indices_in_runs(np.array([7, 7, 7, 2, 2])).tolist()
     [1, 2, 3, 1, 2]
     """
     steps = np.arange(len(trials), dtype=np.int32)

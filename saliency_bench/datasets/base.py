@@ -13,7 +13,7 @@ from saliency_bench.core.arrays import Array, shape_of, size_text
 from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_name
 from saliency_bench.core.files import digest, file_digest, stamps
-from saliency_bench.core.fixations import Fixations, places_in_runs
+from saliency_bench.core.fixations import Fixations, indices_in_runs
 from saliency_bench.datasets.regions import Regions
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import read_map
@@ -191,7 +191,7 @@ class Dataset:
 
 def _in_order_given(subjects: Array) -> Array:
     order, places = np.argsort(subjects, kind="stable"), np.empty(len(subjects), np.int32)
-    places[order] = places_in_runs(subjects[order])
+    places[order] = indices_in_runs(subjects[order])
     return places
 
 

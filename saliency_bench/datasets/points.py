@@ -11,7 +11,7 @@ from saliency_bench.core.arrays import Array, Shape, shape_of, size_text
 from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import file_digest
-from saliency_bench.core.fixations import Fixations, places_in_runs
+from saliency_bench.core.fixations import Fixations, indices_in_runs
 from saliency_bench.datasets.base import Dataset, checked
 from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.blur import blur_points
@@ -89,7 +89,7 @@ def read_gaze(content: bytes, shape: Shape | None = None) -> Fixations:
     trials = [np.reshape(worker["fixations"], (-1, 2)).astype(np.float64) - 1 for worker in workers]
     subjects = np.repeat(np.arange(1, len(trials) + 1), [len(trial) for trial in trials])
     x, y = np.concatenate([np.empty((0, 2)), *trials]).T
-    return Fixations(x, y, subjects, index=places_in_runs(subjects))
+    return Fixations(x, y, subjects, index=indices_in_runs(subjects))
 
 
 def fitted_sigma(dataset: Dataset) -> float:

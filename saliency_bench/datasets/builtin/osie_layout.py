@@ -7,7 +7,7 @@ import numpy as np
 from saliency_bench.core.arrays import size_text
 from saliency_bench.core.downloads import Download
 from saliency_bench.core.errors import BenchError
-from saliency_bench.core.fixations import Fixations, places_in_runs
+from saliency_bench.core.fixations import Fixations, indices_in_runs
 from saliency_bench.datasets.base import read_stimuli
 from saliency_bench.datasets.copies import find_part, require_files
 from saliency_bench.imaging.picture import Stimulus
@@ -52,6 +52,6 @@ def read_trials(path: Path, shift: float) -> dict[str, Fixations]:
             )
             subjects = np.repeat(np.arange(1, len(trials) + 1), [t["fix_x"].size for t in trials])
             fixations[Path(cell[0, 0]["img"][0]).stem] = Fixations(
-                x + shift, y + shift, subjects, index=places_in_runs(subjects), duration=duration
+                x + shift, y + shift, subjects, index=indices_in_runs(subjects), duration=duration
             )
     return fixations

@@ -13,7 +13,7 @@ from saliency_bench.core.arrays import Array
 from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import stamps
-from saliency_bench.core.fixations import Fixations, places_in_runs
+from saliency_bench.core.fixations import Fixations, indices_in_runs
 from saliency_bench.datasets.base import Dataset, read_stimuli
 from saliency_bench.datasets.copies import count_notes, fixation_figures, require_files
 from saliency_bench.datasets.points import fitted_sigma, read_gaze
@@ -115,7 +115,9 @@ def _read_all(paths: Sequence[Path]) -> list[Fixations]:
         # The crowd workers have no ids across images, so each image gets new observer ids.
         subjects = own[:, 3].astype(np.int32) + workers
         workers = int(subjects.max(initial=workers))
-        point_sets.append(Fixations(own[:, 1], own[:, 2], subjects, index=places_in_runs(subjects)))
+        point_sets.append(
+            Fixations(own[:, 1], own[:, 2], subjects, index=indices_in_runs(subjects))
+        )
     return point_sets
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from saliency_bench.core.arrays import Array
-from saliency_bench.core.fixations import places_in_runs
+from saliency_bench.core.fixations import indices_in_runs
 
 Columns = dict[str, Array]
 _Name = TypeVar("_Name", bound=Hashable)
@@ -63,7 +63,7 @@ def places(columns: Columns) -> Array | None:
     else:  # The rows are in order, so a clock that starts again marks another trial.
         starts[1:] |= goes_back
     result = np.empty(len(order), np.int32)
-    result[order] = places_in_runs(np.cumsum(starts))
+    result[order] = indices_in_runs(np.cumsum(starts))
     return result
 
 
