@@ -9,29 +9,65 @@ import numpy as np
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.errors import BenchError
 
+LABELS = ("subject", "trial", "group")
+"""The columns that hold names, not quantities."""
 # Isolated points have no fixated neighbours; a blur of one pixel's width already exceeds this.
 _MOST_ENCLOSED_SHARE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Fixations:
-    """Coordinates in pixels from 0, in recorded order; (x, y) lies in pixel (floor x, floor y)."""
+    """The fixations of all observers on one image, as arrays of one length.
+
+    A trial is one observer's one viewing of the image, recorded from one eye. Only `x` and `y`
+    are required. Each other column is None where it is not known.
+
+    Parameters
+    ----------
+    x, y : array_like of float
+        The position in pixels from the image's top left corner. The point (x, y) lies in the
+        pixel (floor x, floor y).
+    subject : array_like of int or str, optional
+        The observer's id.
+    index : array_like of int, optional
+        The fixation index: 1 for the first fixation of a trial, 2 for the second. A fixation that
+        is dropped keeps its index, so the indices of a trial may have gaps.
+    onset : array_like of float, optional
+        When the fixation began, in milliseconds from the start of its trial.
+    duration : array_like of float, optional
+        How long the fixation lasted, in milliseconds.
+    group : array_like of int or str, optional
+        The observer's group or the trial's condition.
+    weight : array_like of float, optional
+        How much the fixation counts. `--weight` sets it, with a mean of 1 over the dataset.
+    trial : array_like of int or str, optional
+        An id that, together with `subject`, names one trial on this image.
+
+    Raises
+    ------
+    BenchError
+        If the columns are not one-dimensional, or differ in length.
+
+    Examples
+    --------
+    >>> points = Fixations([10, 50, 30], [5, 5, 20], subject=["a", "b", "a"])
+    >>> points[points.subject == "a"].x.tolist()
+    [10.0, 30.0]
+    """
 
     x: Array
     y: Array
     subject: Array | None = None
     index: Array | None = None
-    """The place in its trial, from 1."""
     onset: Array | None = None
     duration: Array | None = None
-    """Both in milliseconds; the onset counts from the start of the trial."""
     group: Array | None = None
     weight: Array | None = None
-    """Set by `--weight`, with a mean of 1 over the dataset."""
+    trial: Array | None = None
 
     def __post_init__(self) -> None:
         for name, values in self.columns().items():
-            dtype = None if name in ("subject", "index", "group") else np.float64
+            dtype = None if name in (*LABELS, "index") else np.float64
             object.__setattr__(self, name, np.asarray(values, dtype))
         if self.x.ndim != 1 or any(c.shape != self.x.shape for c in self.columns().values()):
             raise BenchError(f"{', '.join(self.columns())} must be lists of the same length")
@@ -43,8 +79,37 @@ class Fixations:
         return type(self)(**{name: values[which] for name, values in self.columns().items()})
 
     def columns(self) -> dict[str, Array]:
-        """Those that are known."""
+        """Return the columns that are known, by name."""
         return {name: values for name, values in vars(self).items() if values is not None}
+
+    def trials(self) -> list[Array]:
+        """Return, for each trial, the positions of its fixations in the order of their index.
+
+        Returns
+        -------
+        list of ndarray of int
+            One array for each trial, sorted by `subject` and then by `trial`. With one of them as
+            `positions`, `points[positions]` is that trial's scanpath.
+
+        Raises
+        ------
+        BenchError
+            If `trial` or `index` is not known. `Dataset.column` says why.
+
+        Examples
+        --------
+        >>> points = Fixations([1, 2, 3], [1, 2, 3], ["a", "b", "a"], [2, 1, 1], trial=[1, 1, 1])
+        >>> [positions.tolist() for positions in points.trials()]
+        [[2, 0], [1]]
+        """
+        if not len(self):
+            return []
+        if self.trial is None or self.index is None:
+            raise BenchError("Trials need the columns trial and index, and one is not known.")
+        names = [self.trial] if self.subject is None else [self.trial, self.subject]
+        order = np.lexsort([self.index, *names])
+        changes = np.any([name[order][1:] != name[order][:-1] for name in names], axis=0)
+        return np.split(order, np.flatnonzero(changes) + 1)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -52,20 +117,20 @@ class Fixations:
         return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in shared})
 
     def total(self) -> float:
-        """Their number, or the sum of their weights."""
+        """Return the number of fixations, or the sum of their weights."""
         return len(self) if self.weight is None else float(self.weight.sum())
 
     def within(self, shape: Shape) -> Self:
-        """Without those that are off the image or empty."""
+        """Return the fixations that lie on an image of this (height, width)."""
         inside = (self.x >= 0) & (self.x < shape[1]) & (self.y >= 0) & (self.y < shape[0])
         return self if inside.all() else self[inside]
 
     def pixels(self, shape: Shape) -> Array:
-        """Indices into the flattened image."""
+        """Return each fixation's position in the flattened image."""
         return self.y.astype(np.intp) * shape[1] + self.x.astype(np.intp)
 
     def distinct(self, shape: Shape) -> Self:
-        """One per fixated pixel."""
+        """Return one fixation for each fixated pixel."""
         y, x = np.divmod(np.unique(self.pixels(shape)), shape[1])
         return type(self)(x, y)
 

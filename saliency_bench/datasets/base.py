@@ -13,7 +13,7 @@ from saliency_bench.core.arrays import Array, shape_of, size_text
 from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_name
 from saliency_bench.core.files import digest, file_digest, stamps
-from saliency_bench.core.fixations import Fixations, indices_in_runs
+from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets.regions import Regions
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import read_map
@@ -22,7 +22,8 @@ from saliency_bench.imaging.resize import same_aspect
 _COLUMNS = {
     "x": "fixation points",
     "subject": "an observer id for every fixation",
-    "index": "each fixation's place in its trial",
+    "trial": "each fixation's trial",
+    "index": "each fixation's index in its trial",
     "onset": "each fixation's onset",
     "duration": "each fixation's duration",
     "group": "each fixation's group",
@@ -40,14 +41,58 @@ class MissingDensities(BenchError):
 
 @dataclass
 class Dataset:
-    """Fixations that are empty or off their image are dropped, and counted, on construction."""
+    """Images, and where observers looked on them.
+
+    `load_dataset` returns one. You can also build one from your own arrays, and pass it wherever a
+    dataset is expected.
+
+    Parameters
+    ----------
+    name : str
+        What results and reports call the dataset.
+    stimuli : sequence of Stimulus
+        The images. Each needs an id of its own.
+    fixations : mapping of str to Fixations, optional
+        The fixations on each image, by the image's id. Those that are empty or off their image
+        are dropped and counted. If they have observers but no `trial`, each observer has one trial
+        on each image. If they have no `index`, each trial's fixations are in the order given.
+    densities : mapping of str to Path, optional
+        The file of each image's human density, by the image's id.
+    sigma : float, optional
+        The blur that turns fixations into a density, in pixels. It is usually one degree of visual
+        angle.
+    splits : mapping of str to frozenset of str, optional
+        The image ids of each named part, such as "train".
+    simulated : bool, default False
+        Whether the observers are simulated. Every result then says so.
+    pixels_per_degree : float, optional
+        The pixels in one degree of visual angle, for the models that use it.
+    starting_points : mapping of str to Fixations, optional
+        Where the eye was when the image appeared, for the trials in which that was recorded. Each
+        row has the `subject` and `trial` of its trial. These fixations are never scored.
+
+    Attributes
+    ----------
+    dropped_fixations : int
+        How many fixations were empty or off their image.
+    off_image : dict of str to Fixations
+        The dropped fixations that have a position, by the image's id.
+
+    Raises
+    ------
+    BenchError
+        If two images have one id, or the ids of `fixations` are not those of the images.
+
+    Notes
+    -----
+    The other fields are filled in by the readers of datasets.
+    """
 
     name: str
     stimuli: Sequence[Stimulus]
     fixations: Mapping[str, Fixations] | None = None
     densities: Mapping[str, Path] | None = None
     sigma: float | None = None
-    """One degree of visual angle, or whatever blur the dataset's authors use, in pixels."""
     splits: Mapping[str, frozenset[str]] = field(default_factory=dict)
     simulated: bool = False
     notes: Sequence[str] = ()
@@ -60,13 +105,13 @@ class Dataset:
     choice: str = ""
     """Which of the fixations have been chosen, and how they are weighted."""
     unusable: Mapping[str, str] = field(default_factory=dict)
-    """Why a column of the fixations is absent, where the files meant to give it."""
+    """Why a column of the fixations is absent, and what the user can add to supply it."""
     provenance: Sequence[str] = ()
     """How it was read, for `bench inspect`."""
     doubt: str | None = None
     """Why its coordinates cannot be trusted. Such a dataset is shown, but not scored."""
     pixels_per_degree: float | None = None
-    """Of visual angle, where it is known; passed on to the images."""
+    starting_points: Mapping[str, Fixations] = field(default_factory=dict, repr=False)
     dropped_fixations: int = field(default=0, init=False)
     off_image: dict[str, Fixations] = field(default_factory=dict, init=False, repr=False)
 
@@ -87,9 +132,8 @@ class Dataset:
             )
         none = Fixations(np.empty(0), np.empty(0))
         given = {stimulus.id: self.fixations.get(stimulus.id, none) for stimulus in self.stimuli}
-        for id, points in given.items():
-            if points.index is None and points.subject is not None and "index" not in self.unusable:
-                given[id] = replace(points, index=_in_order_given(points.subject))
+        if not {"trial", "index"} & self.unusable.keys():
+            given = {id: _with_trials(points) for id, points in given.items()}
         self.fixations = {s.id: given[s.id].within(s.shape) for s in self.stimuli}
         for id, (height, width) in ((s.id, s.shape) for s in self.stimuli):
             if len(points := given[id]) > len(self.fixations[id]):
@@ -142,7 +186,25 @@ class Dataset:
         return copy
 
     def column(self, name: str, purpose: str) -> list[Array]:
-        """For each image with fixations; or an error that says why `purpose` cannot have it."""
+        """Return one column of the fixations, or say why the dataset cannot give it.
+
+        Parameters
+        ----------
+        name : {"x", "subject", "trial", "index", "onset", "duration", "group"}
+            The column.
+        purpose : str
+            What needs the column, such as "--time". The error message begins with it.
+
+        Returns
+        -------
+        list of ndarray
+            The column's values on each image that has fixations.
+
+        Raises
+        ------
+        BenchError
+            If any fixation lacks the value. For your own data, the message says what to add.
+        """
         each = [getattr(points, name) for points in (self.fixations or {}).values() if len(points)]
         fault = self.unusable.get(name)
         if not each or any(values is None for values in each):
@@ -189,10 +251,23 @@ class Dataset:
         return density
 
 
-def _in_order_given(subjects: Array) -> Array:
-    order, places = np.argsort(subjects, kind="stable"), np.empty(len(subjects), np.int32)
-    places[order] = indices_in_runs(subjects[order])
-    return places
+def _with_trials(points: Fixations) -> Fixations:
+    """Fill in `trial` and `index` by the two rules that `Dataset` states."""
+    if points.subject is None and points.trial is None:
+        return points
+    trial = np.ones(len(points), np.int8) if points.trial is None else points.trial
+    if points.index is None:
+        index = np.arange(len(points), dtype=np.int32)
+        for positions in replace(points, trial=trial, index=index).trials():
+            index[positions] = np.arange(1, len(positions) + 1)
+        return replace(points, trial=trial, index=index)
+    if points.trial is not None or points.subject is None:
+        return points
+    order = np.lexsort([points.index, points.subject])
+    subject, index = points.subject[order], points.index[order]
+    # An observer with two fixations of one index saw the image twice, and nothing says when.
+    repeats = (subject[1:] == subject[:-1]) & (index[1:] == index[:-1])
+    return points if repeats.any() else replace(points, trial=trial)
 
 
 def checked(subject: str, read: Callable[[_Item], _Value], items: Iterable[_Item]) -> list[_Value]:

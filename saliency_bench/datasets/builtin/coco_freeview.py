@@ -28,13 +28,17 @@ def read_public_part(root: Path) -> Dataset:
         for record in records:
             id, count = Path(record["name"]).stem, len(record["X"])
             splits[_SPLITS[record["split"]]].add(id)
-            # The first fixation, which the leaderboard drops, has place 0.
+            earlier = sum(
+                record["subject"] in one.columns()["subject"] for one in trials.get(id, ())
+            )
+            # The first fixation, which the leaderboard drops, is the starting point: index 0.
             trial = Fixations(
                 record["X"],
                 record["Y"],
                 np.full(count, record["subject"]),
                 index=np.arange(count),
                 duration=np.r_[record["T"], np.full(count, np.nan)][:count],
+                trial=np.full(count, earlier + 1),
             )
             trials.setdefault(id, []).append(trial)
     recorded = {id: Fixations.joined(trials[id]) for id in sorted(trials)}
@@ -53,6 +57,7 @@ def read_public_part(root: Path) -> Dataset:
         splits={split: frozenset(ids) for split, ids in splits.items()},
         notes=count_notes("coco-freeview", figures),
         fixation_set="all but each trial's first, as on the leaderboard",
+        starting_points={id: p[np.asarray(p.index) == 0] for id, p in recorded.items()},
     )
 
 

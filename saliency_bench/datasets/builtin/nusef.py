@@ -32,7 +32,9 @@ def read_nusef(root: Path) -> Dataset:
     )
     stimuli = read_stimuli("nusef", images)
     fixations = {
-        s.id: Fixations.joined([_read_trial(path, s.shape) for path in files[s.id]])
+        s.id: Fixations.joined(
+            [_read_trial(path, number, s.shape) for number, path in enumerate(files[s.id], 1)]
+        )
         for s in stimuli
         if files[s.id]
     }
@@ -43,7 +45,7 @@ def read_nusef(root: Path) -> Dataset:
     )
 
 
-def _read_trial(path: Path, shape: Shape) -> Fixations:
+def _read_trial(path: Path, number: int, shape: Shape) -> Fixations:
     with naming(path):
         _, marker, table = path.read_text("latin-1").partition("COLS=")
         lines = table.partition("[Fix Segment Summary")[0].splitlines()[1:]
@@ -64,6 +66,7 @@ def _read_trial(path: Path, shape: Shape) -> Fixations:
         index=np.arange(1, len(rows) + 1),
         onset=np.round(1000 * (starts - starts[:1]), 3),
         duration=1000 * values[:, 2],
+        trial=np.full(len(rows), number),
     )
 
 
