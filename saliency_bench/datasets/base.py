@@ -1,8 +1,7 @@
 """A dataset in memory: images, fixations and density files, joined by id."""
 
-import hashlib
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,8 +11,9 @@ import numpy as np
 from saliency_bench.core.arrays import Array, shape_of, size_text
 from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_name
-from saliency_bench.core.files import digest, file_digest, stamps
+from saliency_bench.core.files import stamps
 from saliency_bench.core.fixations import Fixations
+from saliency_bench.datasets import hashes
 from saliency_bench.datasets.regions import Regions
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import read_map
@@ -153,22 +153,26 @@ class Dataset:
 
     @property
     def content_hash(self) -> str:
-        """Of every image and all ground truth; not of the name, the location or sigma."""
-        parts = []
-        for stimulus in sorted(self.stimuli, key=lambda stimulus: stimulus.id):
-            truth = hashlib.sha256()
-            if self.fixations is not None:
-                points = self.fixations[stimulus.id]
-                truth.update(points.x.tobytes() + points.y.tobytes())
-                if points.weight is not None:
-                    truth.update(points.weight.tobytes())
-                if points.subject is not None:
-                    names, which = np.unique(points.subject, return_inverse=True)
-                    truth.update(names.astype(str)[which].tobytes())
-            if self.densities is not None:
-                truth.update(file_digest(self.densities[stimulus.id]).encode())
-            parts.append((stimulus.id, stimulus.content_hash, truth.hexdigest()))
-        return digest(parts)
+        """A hash of the images, the densities and every column of the fixations.
+
+        It does not depend on the dataset's name, its location or sigma.
+        """
+
+        def columns(id: str) -> Iterator[bytes]:
+            yield from hashes.every_column((self.fixations or {}).get(id))
+            yield from hashes.every_column(self.starting_points.get(id))
+
+        return hashes.dataset_hash(self.stimuli, self.densities, columns)
+
+    @property
+    def points_hash(self) -> str:
+        """The hash without trials, times and groups. Release 0.1.0 stored it as `content_hash`."""
+        fixations = self.fixations or {}
+        return hashes.dataset_hash(
+            self.stimuli,
+            self.densities,
+            lambda id: hashes.positions_and_observers(fixations.get(id)),
+        )
 
     def as_it_is_now(self) -> "Dataset":
         """A checked copy: the caller may have changed its fixations, or its images on disk."""

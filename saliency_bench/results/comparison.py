@@ -16,6 +16,7 @@ from saliency_bench.results.changes import (
     score_tables,
     table_scores,
 )
+from saliency_bench.results.record import DatasetRecord
 from saliency_bench.results.result import Result
 from saliency_bench.results.storage import read_result, result_folder
 from saliency_bench.results.text import aligned
@@ -207,15 +208,22 @@ def differences(first: Result, second: Result) -> Iterator[str]:
     choices = [dataset.get("choice") or "all" for dataset in datasets]
     if choices[0] != choices[1]:
         yield "the fixations were chosen differently: {} and {}".format(*choices)
-    elif datasets[0]["content_hash"] != datasets[1]["content_hash"]:
+    elif not _same_content(*datasets):
         names = (f"{d['name']} (fixations: {d.get('fixations')})" for d in datasets)
         yield "the datasets differ in content: {} and {}".format(*names)
-    if datasets[0]["content_hash"] != datasets[1]["content_hash"]:
+    if not _same_content(*datasets):
         return
     if datasets[0]["sigma"] != datasets[1]["sigma"]:
         yield "sigma differs: {} and {}".format(*(d["sigma"] for d in datasets))
     if unshared := sorted(first.categories.keys() ^ second.categories.keys()):
         yield f"only one of them has the image(s) {abridged(unshared, 4)}"
+
+
+def _same_content(first: DatasetRecord, second: DatasetRecord) -> bool:
+    """Release 0.1.0 stored one hash: what is now `points_hash`, under the name `content_hash`."""
+    if "points_hash" in first and "points_hash" in second:
+        return first["content_hash"] == second["content_hash"]
+    return len({one.get("points_hash", one["content_hash"]) for one in (first, second)}) == 1
 
 
 def _tolerances(tolerance: Tolerance, metrics: list[str]) -> dict[str, float]:

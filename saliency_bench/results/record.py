@@ -10,6 +10,7 @@ FORMAT_VERSION = 1
 class DatasetRecord(TypedDict):
     name: str
     content_hash: str
+    points_hash: NotRequired[str]
     simulated: bool
     sigma: float | None
     density: str

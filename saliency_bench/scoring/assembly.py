@@ -69,6 +69,7 @@ def assemble(
         "dataset": {
             "name": dataset.name,
             "content_hash": truth.content_hash,
+            "points_hash": dataset.points_hash,
             "simulated": dataset.simulated,
             "sigma": truth.sigma,
             "density": "computed" if truth.computes_density else "the dataset's own",

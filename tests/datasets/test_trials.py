@@ -1,10 +1,13 @@
-"""Trials in the data model."""
+"""Trials in the data model, and the hash that covers them."""
+
+from dataclasses import fields, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import saliency_bench as sb
-from tests.support import save_image
+from tests.support import DATA, read_rows, save_image
 
 
 @pytest.fixture
@@ -49,3 +52,39 @@ def test_the_demo_has_trials_and_no_times():
     assert {len(points.trials()) for points in demo.fixations.values()} == {12}
     with pytest.raises(sb.BenchError, match="onset"):
         demo.column("onset", "--time")
+
+
+COLUMNS = [column.name for column in fields(sb.Fixations)]
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_the_hash_covers_every_column(dataset_of, name):
+    points = sb.Fixations(**{column: [1, 2, 2, 3] for column in COLUMNS})
+    hashes = {
+        dataset_of(replace(points, **{name: values})).content_hash
+        for values in ([1, 2, 2, 3], [1, 2, 3, 3], [1, 2, 2, 4])
+    }
+    assert len(hashes) == 3
+
+
+def test_the_hash_covers_the_starting_points_and_not_the_types(dataset_of):
+    points = sb.Fixations([1, 2], [1, 2], [2, 10])
+    plain = dataset_of(points).content_hash
+    assert dataset_of(points, starting_points={"a": points[:1]}).content_hash != plain
+    assert dataset_of(replace(points, subject=["2", "10"])).content_hash == plain
+
+
+def test_results_that_differ_in_one_column_do_not_compare(dataset_of):
+    first, second = (
+        sb.evaluate("gaussian", dataset_of(sb.Fixations([1, 9], [1, 9], duration=times)), "nss")
+        for times in ([100, 200], [100, 300])
+    )
+    with pytest.raises(sb.BenchError, match="differ in content"):
+        sb.testing.assert_scores_unchanged(first, second)
+
+
+def test_a_result_of_the_first_release_shares_a_table_with_a_new_one(bench):
+    bench("run", "--model", "uniform", "--dataset", "demo", "--limit", "2", "--out", "new")
+    bench("report", DATA / "formats" / "result-1", "new", "--out", "report")
+    (table,) = Path("report").rglob("*-scores.csv")
+    assert len(read_rows(table)) == 2
