@@ -19,7 +19,7 @@ PAPER_ORDER = ("auc_judd", "auc_borji", "auc", "sauc", "sim", "emd", "cc", "kl",
 
 @dataclass(frozen=True)
 class Board:
-    """One dataset, protocol and set of images. Rows are sorted by NSS, or the nearest thing."""
+    """The rows that were scored on one dataset, protocol and set of images."""
 
     first: Result
     entries: list[Entry]
@@ -27,7 +27,7 @@ class Board:
     images: list[str]
     dataset_notes: list[str]
     tag: str = ""
-    """Tells it from another board of the same name."""
+    """Text that tells this board from another one with the same title."""
     against: str | None = None
     """The label of the only row to test against the others."""
 
@@ -54,7 +54,7 @@ class Board:
 
     @property
     def description(self) -> str:
-        """For a caption."""
+        """The dataset, fixations and protocol, in words for a caption."""
         record = self.first.record
         protocol = PROTOCOLS.get(record["protocol"]["name"], record["protocol"]["name"])
         parts = self.images_text, record["dataset"].get("choice"), f"under the {protocol} protocol"
@@ -66,7 +66,7 @@ class Board:
 
     @property
     def key_metric(self) -> str:
-        """What the rows are ranked by: NSS, or the nearest thing that the models have."""
+        """The metric that ranks the rows: one that most models have, and NSS or CC if possible."""
         known = [m for m in ("nss", "cc", *self.metrics) if m in self.metrics]
         rows = [e for e in self.entries if e.scores and not e.is_human] or self.entries
         return max(known, key=lambda metric: sum(metric in row.scores for row in rows))

@@ -55,7 +55,7 @@ class Drawing:
     caption: str
     inches: float
     files: dict[str, bytes] = field(default_factory=dict)
-    """By format."""
+    """The content of each file, by its format."""
     lacking: set[str] = field(default_factory=set)
     """Characters that no font has."""
 
@@ -90,7 +90,7 @@ def pages(
 
 
 def headline_metrics(board: Board) -> list[str]:
-    """The paper's three, or others where the data allow none of them."""
+    """The three metrics of the iSEEL paper's figures, or others if those were not scored."""
     if len(board.metrics) <= 3:
         return list(board.metrics)
     preferred: list[str] = [

@@ -12,7 +12,7 @@ from saliency_bench.report.entry import Entry
 @dataclass(frozen=True)
 class Selection:
     labels: dict[str, str]
-    """Each with the name to print for it, if the user gave one. Empty: all rows."""
+    """The chosen rows, each with any name that the user gave it. If empty, all rows are shown."""
     metrics: list[str]
     against: str | None
 
@@ -89,5 +89,5 @@ class Selection:
         return joined
 
     def order(self) -> list[str]:
-        """Of the labels, where a row of several runs has its name for a label."""
+        """The labels in the user's order. A row of several runs has its name as its label."""
         return [text for pair in self.labels.items() for text in pair]

@@ -49,7 +49,7 @@ class Comparison:
         if self.changes:
             parts = [f"Scores {verb} ({self.title}):", "", _table(self.changes), ""]
         if self.passed:
-            parts += ["These moved, but their means are not worse:", "", _table(self.passed), ""]
+            parts += ["These moved, and do not count as worse:", "", _table(self.passed), ""]
         if self.changes or self.passed:
             parts.append("What else differs:" if self.causes else "Nothing else on record differs.")
             parts += [f"  - {cause}" for cause in self.causes]

@@ -92,7 +92,7 @@ def read_result(
 
 
 def our_files(folder: Path) -> list[str]:
-    """Those that are just as we write them."""
+    """The files in the folder that saliency-bench wrote, and that are unchanged."""
     ours = []
     with suppress(BenchError, OSError):
         record = _read_record(folder)
@@ -116,7 +116,7 @@ def _read_record(folder: Path) -> dict[str, Any]:
 
 
 def _read_details(folder: Path, record: Mapping[str, Any]) -> dict[str, str]:
-    """Those that are here as they were written; the scores are whole without them."""
+    """The added tables that are present and unchanged. A result also opens without them."""
     found: dict[str, str] = {}
     for name, known in record.get("details", {}).items():
         with suppress(FileNotFoundError, UnicodeDecodeError):
@@ -128,7 +128,7 @@ def _read_details(folder: Path, record: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _read_gallery(folder: Path, record: Mapping[str, Any]) -> list[bytes]:
-    """The thumbnails may have been left behind; the scores are whole without them."""
+    """The thumbnails, or none if their file is missing or damaged."""
     count = len(record.get("gallery", ()))
     if models := record.get("thumbnails"):
         count = (2 + len(models)) * record["dataset"]["images"]

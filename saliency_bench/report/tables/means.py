@@ -52,7 +52,7 @@ def scores_table(name: str, board: Board, *, cost: bool = False) -> Table:
 def datasets_table(
     name: str, boards: Sequence[Board], order: Sequence[str], *, all_metrics: bool, cost: bool
 ) -> Table:
-    """Of boards that share a protocol and a choice of fixations. Rows are joined by label."""
+    """The boards must share a protocol and a choice of fixations. Rows are joined by label."""
     entries = {e.label: e for board in boards for e in board.entries}
     entries = {label: entries[label] for label in (*order, *entries) if label in entries}
     columns, cells = [MODEL], []

@@ -41,7 +41,7 @@ def name_cell(entry: Entry) -> Cell:
 
 
 def named_runs(board: Board) -> list[tuple[Cell, Entry]]:
-    """For what a result stores about each of its rows, which cannot be averaged over runs."""
+    """Each run with its name, for tables of stored findings that cannot be averaged over runs."""
     return [
         (Cell(f"{entry.name} ({run.label})", key=run.label) if entry.runs else name_cell(run), run)
         for entry in board.entries
@@ -50,7 +50,7 @@ def named_runs(board: Board) -> list[tuple[Cell, Entry]]:
 
 
 def interval_table(name: str, scores: Table, board: Board) -> Table:
-    """For print, where an interval does not fit beside its mean."""
+    """The intervals as a table of their own, because in print they do not fit beside the means."""
     end = 1 + len(board.metrics)
     rows = [
         [replace(row[0], sign=""), *(Cell(c.interval_text or "-", c.value) for c in row[1:end])]

@@ -18,7 +18,7 @@ class Column:
     heading: str
     group: str = ""
     name: str = ""
-    """For CSV; by default, the heading."""
+    """The column's name in CSV; by default, its heading."""
     csv_only: bool = False
 
 
@@ -32,11 +32,11 @@ class Cell:
     sign: str = ""
     """A superscript that the table's legend explains."""
     key: str = ""
-    """For CSV; by default, the text."""
+    """What CSV holds in place of the text, such as a row's label."""
     deviation: float | None = None
     """The standard deviation between runs."""
     number_format: str = "z.3f"
-    """For the interval."""
+    """The format of the interval's ends."""
 
     @property
     def deviation_text(self) -> str:
@@ -58,7 +58,7 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()
-    """About the run. In LaTeX they are comments."""
+    """Remarks that are shown below the table. In LaTeX they are only comments."""
     origin: str = ""
     """Goes into every CSV row, since a CSV has no caption."""
     folded: bool = False
@@ -85,7 +85,7 @@ class Table:
         return any(row[column].deviation is not None for row in self.rows)
 
     def _flat_headings(self) -> list[str]:
-        """Where only their groups tell the columns apart, with those."""
+        """Headings for a single line. Where some repeat, each begins with its group."""
         headings = [column.heading for column in self.columns]
         if len(set(headings)) == len(headings):
             return headings
