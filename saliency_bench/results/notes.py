@@ -53,8 +53,7 @@ def training_line(rows: Sequence[NamedRow]) -> str:
         for note in row["notes"]
         if (match := _UNSEEN.fullmatch(note) or _LEFT_OUT.fullmatch(note))
     )
-    facts = "; ".join(f"{fact} ({names})" for fact, names in found.items())
-    return facts and f"Training data: {facts}."
+    return " ".join(f"Training data of {names}: {fact}." for fact, names in found.items())
 
 
 def _row_notes(row: Mapping[str, Any]) -> list[str]:

@@ -28,6 +28,6 @@ def test_the_terminal_and_the_page_keep_the_same_notes(study):
             assert routine not in text
             assert any(routine in note for note in result.notes())
     assert "a, b: a density" in str(result)
-    assert "none of these images (center-bias)" in str(result)
+    assert re.search("Training data of center-bias: .*none of these images", str(result))
     assert "center-bias: fitted on" in page.replace("Centre bias", "center-bias")
     assert f"{result.record['models'][0]['explained_information']:.1%}" in str(result)
