@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # It loads each subpackage on first use, which keeps start-up short.
 
 from saliency_bench.core.arrays import Array
 
@@ -40,7 +40,7 @@ class Spread:
 
     def margins(self, alpha: float) -> tuple[float, float]:
         """Below and above the mean: Student's, or Hall's (1992) on the side where it is wider."""
-        t, (lowest, highest) = -float(special.stdtrit(self.freedom, alpha / 2)), self.skews
+        t, (lowest, highest) = -float(scipy.special.stdtrit(self.freedom, alpha / 2)), self.skews
         below, above = _hall_margin(t, -lowest), _hall_margin(t, highest)
         return self.error * max(t, below), self.error * max(t, above)
 
@@ -76,11 +76,11 @@ class Estimate:
             return 1.0
         if clearance(math.log(_SMALLEST_P)) >= 0:
             return _SMALLEST_P
-        return math.exp(optimize.brentq(clearance, math.log(_SMALLEST_P), 0, maxiter=1000))
+        return math.exp(scipy.optimize.brentq(clearance, math.log(_SMALLEST_P), 0, maxiter=1000))
 
     def _margins(self, alpha: float) -> tuple[float, float]:
         """The factors' margins add as squares (MOVER; Zou and Donner 2008)."""
-        shared = self.counted_twice * float(special.ndtri(alpha / 2)) ** 2
+        shared = self.counted_twice * float(scipy.special.ndtri(alpha / 2)) ** 2
 
         def joined(margins: tuple[float, ...]) -> float:
             # Scores that differ by rounding alone do not differ.

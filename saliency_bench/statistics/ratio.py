@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from scipy import optimize
+import scipy  # It loads each subpackage on first use, which keeps start-up short.
 
 from saliency_bench.statistics.estimate import Estimate
 
@@ -25,7 +25,9 @@ def ratio_interval(
     def end(direction: int) -> float | None:
         steps = (ratio + direction * 0.1 * 2**n for n in range(_MOST_DOUBLINGS))
         beyond = next((step for step in steps if clearance(step) > 0), None)
-        return None if beyond is None else optimize.brentq(clearance, ratio, beyond, xtol=1e-7)
+        return (
+            None if beyond is None else scipy.optimize.brentq(clearance, ratio, beyond, xtol=1e-7)
+        )
 
     low, high = end(-1), end(1)
     return None if low is None or high is None else (low, high)

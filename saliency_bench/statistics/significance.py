@@ -1,7 +1,7 @@
 """The t-tests, and the correction for making many."""
 
 import numpy as np
-from scipy import special
+import scipy  # It loads each subpackage on first use, which keeps start-up short.
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.statistics.estimate import ALPHA
@@ -13,7 +13,7 @@ def paired_p(differences: Array) -> float:
         return 1.0
     error = differences.std(ddof=1) / np.sqrt(len(differences))
     t = abs(differences.mean()) / max(error, 1e-300)
-    return float(2 * special.stdtr(len(differences) - 1, -t))
+    return float(2 * scipy.special.stdtr(len(differences) - 1, -t))
 
 
 def holm(p: Array) -> Array:
@@ -38,4 +38,4 @@ def welch_p(first: Array, second: Array) -> float:
     counts = np.array([len(first), len(second)])
     errors = np.maximum([first.var(ddof=1), second.var(ddof=1)], 1e-100) / counts
     freedom = errors.sum() ** 2 / (errors**2 / (counts - 1)).sum()
-    return float(2 * special.stdtr(freedom, -abs(gap) / np.sqrt(errors.sum())))
+    return float(2 * scipy.special.stdtr(freedom, -abs(gap) / np.sqrt(errors.sum())))

@@ -67,7 +67,7 @@ def test_an_interrupted_command_resumes(bench, study, monkeypatch, name, command
     bench(*words)
     assert len(calls()) == images + 1
     monkeypatch.setenv("SALIENCY_BENCH_CACHE", "fresh")
-    bench(*words, "--out", f"clean-{out}")
+    bench(*(f"clean-{out}" if word == out else word for word in words))
     assert list(files_in(out).values()) == list(files_in(f"clean-{out}").values())
 
 
