@@ -1,6 +1,7 @@
 """The choices that change a score, gathered into named protocols."""
 
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
+from typing import Any
 
 from saliency_bench.core.errors import unknown_name
 from saliency_bench.imaging.resize import Kernel
@@ -25,6 +26,16 @@ class Protocol:
     """sAUC uses eleven thresholds, not ranks."""
     kl_epsilon: float
     resize: Kernel
+    blurred_as_is: bool = False
+    """A density that learned from blurred maps is scored as it is, not on derived maps."""
+
+    def record(self) -> dict[str, Any]:
+        """What `run.json` says of it. Results are comparable only if this is equal.
+
+        It leaves out the fields with defaults, so that a new field keeps old results comparable.
+        """
+        names = (field.name for field in fields(self) if field.default is MISSING)
+        return {name: getattr(self, name) for name in names} | {"metrics": list(self.metrics)}
 
 
 MIT = Protocol(
@@ -38,6 +49,7 @@ MIT = Protocol(
     thresholded_sauc=True,
     kl_epsilon=2.0**-52,
     resize="bicubic",
+    blurred_as_is=True,
 )
 TUEBINGEN = Protocol(
     name="tuebingen",

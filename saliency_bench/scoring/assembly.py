@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 from typing import Any, cast
@@ -65,7 +65,7 @@ def assemble(
     record: RunRecord = {
         "format_version": FORMAT_VERSION,
         "saliency_bench": __version__,
-        "protocol": asdict(truth.protocol) | {"metrics": list(truth.protocol.metrics)},
+        "protocol": truth.protocol.record(),
         "dataset": {
             "name": dataset.name,
             "content_hash": truth.content_hash,

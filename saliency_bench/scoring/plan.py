@@ -49,12 +49,8 @@ class Plan:
         return _some([s for s in chosen if self.truth.has_truth(s)], "no fixations")
 
     def settled(self, sources: Sequence[Source], stimuli: Sequence[Stimulus]) -> list[Source]:
-        """The sources, each with its output known.
-
-        The papers of networks that learned from blurred maps score the output as it is, so `mit`
-        does. The leaderboard treats it like any other density.
-        """
-        if self.truth.protocol.name != "mit":
+        """The sources, each with its output known."""
+        if not self.truth.protocol.blurred_as_is:
             sources = [
                 replace(one, output="density") if one.gives_densities else one for one in sources
             ]
