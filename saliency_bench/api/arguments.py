@@ -3,7 +3,7 @@
 A command that lacks an option gets that option's default.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +21,14 @@ _Options = Mapping[str, Any]
 def data_request(dataset: DatasetLike, options: _Options) -> DataRequest:
     choice = FixationChoice.parse(**_given(options, "fixations", "time", "group", "weight"))
     return DataRequest(dataset, choice, **_given(options, "split", "limit", "sigma", "data_dir"))
+
+
+def data_requests(datasets: Sequence[DatasetLike], options: _Options) -> list[DataRequest]:
+    """Among several datasets, `split` is for those that do not name their own."""
+    own = [data_request(dataset, {**options, "split": None}) for dataset in datasets]
+    if all(request.split for request in own):
+        return [data_request(dataset, options) for dataset in datasets]
+    return [replace(request, split=request.split or options.get("split")) for request in own]
 
 
 def reading_for(options: _Options) -> Reading:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack, overload
 
-from saliency_bench.api.arguments import data_request, lineup_for, reading_for, runtime_for
+from saliency_bench.api.arguments import data_requests, lineup_for, reading_for, runtime_for
 from saliency_bench.api.options.commands import EvaluateOptions
 from saliency_bench.api.options.declaration import with_options
 from saliency_bench.api.sources import SourceMaker
@@ -105,7 +105,7 @@ def evaluate(
     with runtime_for(specs, options) as runtime:
         # Every dataset is checked before the first one is scored.
         datasets: Any = dataset if several else [dataset]
-        plans = [planned(data_request(one, options)) for one in datasets]
+        plans = [planned(request) for request in data_requests(datasets, options)]
         if out is not None:
             outdated_results(out, folders := _folders(plans, out, several))
             for folder in folders:

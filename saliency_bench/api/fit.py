@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from saliency_bench.api.arguments import data_request, runtime_for
+from saliency_bench.api.arguments import data_requests, runtime_for
 from saliency_bench.api.options.commands import FitOptions
 from saliency_bench.api.options.declaration import with_options
 from saliency_bench.core.errors import BenchError
@@ -55,7 +55,7 @@ def fit(
         raise BenchError("Name at least one dataset.")
     with runtime_for([spec], options) as runtime:
         sets = []
-        for request in (data_request(source, options) for source in sources):
+        for request in data_requests(sources, options):
             truth = load_truth(request, MIT, runtime.cache)
             sets.append(TrainingSet(truth, request.images_of(truth.dataset), request.split))
         write_fit(folder, spec, sets, runtime)

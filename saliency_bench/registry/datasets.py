@@ -24,7 +24,7 @@ class DataRequest:
     """A dataset as the user names it, with the images and the fixations that they chose."""
 
     source: DatasetLike
-    """It may be given as `dataset:split`, and that split then replaces `split`."""
+    """It may be given as `dataset:split`, in place of `split`."""
     choice: FixationChoice = field(default_factory=FixationChoice)
     split: str | None = None
     limit: int | None = None
@@ -36,6 +36,8 @@ class DataRequest:
         if isinstance(self.source, str) and not Path(self.source).exists():
             name, _, split = self.source.rpartition(":")
             if name and not {"/", "\\"} & set(split):  # Else the colon is a Windows drive's.
+                if self.split not in (None, split):
+                    raise BenchError(f"{self.source} and --split {self.split} name two splits.")
                 self.source, self.split = name, split
 
     def images_of(self, dataset: Dataset) -> list[Stimulus]:
