@@ -67,7 +67,7 @@ def export(
         predictor: Predictor
         if isinstance(entry, Maps):
             spare_inputs([target], [entry.path])
-            predictor = FilePredictor(label, entry.path, loaded, loaded.stimuli, reading, runtime)
+            predictor = FilePredictor(label, entry, loaded, loaded.stimuli, reading, runtime)
         else:
             predictor = ModelPredictor(entry, runtime, reading)
         source = settled_source(predictor, loaded.stimuli, runtime.jobs)

@@ -94,7 +94,7 @@ def predict(
             if isinstance(entry, Maps):
                 if entry.path.resolve() == folder.resolve():
                     raise BenchError(f"{folder} is the command's own input; choose another --out.")
-                predictor = FilePredictor(label, entry.path, loaded, stimuli, reading, runtime)
+                predictor = FilePredictor(label, entry, loaded, stimuli, reading, runtime)
             else:
                 predictor = ModelPredictor(entry, runtime, reading)
         inputs += (stimulus.path for stimulus in stimuli)

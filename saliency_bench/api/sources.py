@@ -54,7 +54,7 @@ class SourceMaker:
         if isinstance(entry, str):
             return Source.of(HumanPredictor(label, entry, plan.truth))
         if isinstance(entry, Maps):
-            files = FilePredictor(label, entry.path, dataset, stimuli, self.reading, runtime)
+            files = FilePredictor(label, entry, dataset, stimuli, self.reading, runtime)
             return Source.of(files)
         if self.folds is not None and isinstance(entry.model, TrainableModel):
             return self._cross_validated(entry, self.folds, plan, stimuli)

@@ -73,9 +73,11 @@ def make_prediction(raw: object, shape: Shape | None, reading: Reading) -> Predi
     plane = as_plane(raw)
     shape, eight_bit = shape or shape_of(plane), plane.dtype == np.uint8
     reading.check_shape(shape_of(plane), shape)
+    twice = reading.activation and 0 <= plane.min() < plane.max() <= 1
     if reading.activation:
         plane = _activated(plane, reading.activation)
     plane, is_density, events = _settle_kind(plane, reading.kind)
+    events += ["activated twice"] if twice else []
     if not same_aspect(shape_of(plane), shape):
         events.append("unpadded" if reading.unpad else "stretched")
         plane = _centre(plane, shape) if reading.unpad else plane
@@ -102,7 +104,10 @@ def to_log_density(density: Array) -> Array:
 
 def _activated(raw: Array, activation: Activation) -> Array:
     if raw.dtype.kind != "f":
-        raise BenchError(f"it holds whole numbers, so it is not the input of a {activation}")
+        raise BenchError(
+            f"it holds whole numbers, so it is not the input of a {activation}. To give one row "
+            f"alone an activation, pass --set LABEL.activation={activation}"
+        )
     if activation == "softmax":
         return _normalised(_exp(raw - raw.max()))
     return _exp(-np.logaddexp(0, -raw, dtype=np.float64))

@@ -2,8 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import astuple
-from pathlib import Path
+from dataclasses import astuple, replace
 
 from saliency_bench.core.errors import BenchError, abridged, refuse
 from saliency_bench.core.files import digest
@@ -15,6 +14,7 @@ from saliency_bench.imaging.read import MAP_SUFFIXES, decode_map, map_shape, nam
 from saliency_bench.maps.containers import open_maps
 from saliency_bench.maps.prediction import Prediction, Reading, make_prediction
 from saliency_bench.predictors.base import Description, Predictor, describe_reading
+from saliency_bench.registry.lineup import Maps
 
 _MAY_HOLD_FLOATS = (".npy", ".npz", ".mat", ".tif", ".tiff")
 
@@ -25,14 +25,15 @@ class FilePredictor(Predictor):
     def __init__(
         self,
         label: str,
-        path: Path,
+        maps: Maps,
         dataset: Dataset,
         stimuli: Sequence[Stimulus],
         reading: Reading,
         runtime: Runtime,
     ) -> None:
+        reading = replace(reading, **maps.stated)
         super().__init__(label, reading.kind)
-        self._files = files = open_maps(path, runtime.scratch_folder)
+        self._files = files = open_maps(maps.path, runtime.scratch_folder)
         self._reading = reading
         self._hashes: dict[str, str] = {}
         matches = match_files([stimulus.id for stimulus in dataset.stimuli], files.names)
@@ -50,8 +51,8 @@ class FilePredictor(Predictor):
             faults = runtime.map(self._fault, self._needed, "Checking maps")
             refuse(f"The maps in {files.given} cannot be used", [*filter(None, faults), *problems])
         used = {index for indices in matches.files.values() for index in indices}
-        maps = (i for i in range(len(files.names)) if files.suffix(i) in MAP_SUFFIXES)
-        self._strays = [files.names[index] for index in maps if index not in used]
+        readable = (i for i in range(len(files.names)) if files.suffix(i) in MAP_SUFFIXES)
+        self._strays = [files.names[index] for index in readable if index not in used]
         if not any(files.suffix(index) in _MAY_HOLD_FLOATS for index in used):
             self.output = self.output or "map"
 

@@ -22,6 +22,7 @@ _EVENTS = {
         "with negative values, shifted up to 0 for the distribution metrics; if they come before "
         "the model's sigmoid or softmax, pass --activation"
     ),
+    "activated twice": "already within 0 to 1 before the activation; is it applied twice?",
     "log density": "read as a log density",
     "base 2": "read as a log density in base 2",
     "zero at fixations": (

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from saliency_bench.models.adapters.wrappers import TORCH_SUFFIXES
 from saliency_bench.models.trainable import RECORD_NAME
 from saliency_bench.registry import plugins
 from saliency_bench.registry.models import HUMAN_ROWS, resolve_model
-from saliency_bench.registry.spec import DENSITIES, ModelSpec
+from saliency_bench.registry.spec import DENSITIES, READING_OPTIONS, ModelSpec
 
 _ARCHIVE_SUFFIXES = (".zip", ".npz", *TAR_SUFFIXES, *HDF5_SUFFIXES)
 
@@ -23,6 +23,16 @@ class Maps:
     """A folder or an archive of existing maps."""
 
     path: Path
+    stated: Mapping[str, Any] = field(default_factory=dict)
+    """The `READING_OPTIONS` that the user gave for these maps alone."""
+
+    def parameter_names(self) -> list[str]:
+        return []
+
+    def changed(self, /, **options: object) -> "Maps":
+        for name in options.keys() - set(READING_OPTIONS):
+            raise unknown_name("option of saved maps", name, READING_OPTIONS)
+        return replace(self, stated={**self.stated, **options})
 
 
 Entry = ModelSpec | Maps | str
@@ -46,12 +56,14 @@ def resolve_lineup(
         lineup = dict(zip(_distinct_labels(found), found, strict=True))
     if not lineup:
         raise BenchError("Name at least one model.")
-    specs = {label: e for label, e in lineup.items() if isinstance(e, ModelSpec)}
-    changes: dict[str, dict[str, Any]] = {label: {} for label in specs}
+    adjustable = {label: e for label, e in lineup.items() if not isinstance(e, str)}
+    changes: dict[str, dict[str, Any]] = {label: {} for label in adjustable}
     for key, value in settings.items():
-        label, name = _target_of_setting(key, specs)
+        label, name = _target_of_setting(key, adjustable)
         changes[label][name] = value
-    lineup |= {n: replace(specs[n], label=n).changed(**changes[n]) for n in specs}
+    for label, entry in adjustable.items():
+        labelled = replace(entry, label=label) if isinstance(entry, ModelSpec) else entry
+        lineup[label] = labelled.changed(**changes[label])
     return dict(zip(lineup, with_reading(list(lineup.values()), reading), strict=True))
 
 
@@ -117,13 +129,15 @@ def _distinct_labels(found: Sequence[Entry]) -> list[str]:
     ]
 
 
-def _target_of_setting(key: str, specs: Mapping[str, ModelSpec]) -> tuple[str, str]:
+def _target_of_setting(key: str, specs: Mapping[str, ModelSpec | Maps]) -> tuple[str, str]:
     label, _, name = key.rpartition(".")
     if label and label not in specs:
         raise unknown_name("model in --set", label, specs)
     takers = (
         [label] if label else [n for n, spec in specs.items() if name in spec.parameter_names()]
     )
+    if not takers and name in READING_OPTIONS:
+        raise BenchError(f"Pass --{name} for all rows, or --set LABEL.{name}=VALUE for one.")
     if not takers:
         raise unknown_name(
             "parameter", name, {n for s in specs.values() for n in s.parameter_names()}

@@ -8,7 +8,7 @@ import torch
 from scipy import special
 
 import saliency_bench as sb
-from tests.maps.support import scores
+from tests.maps.support import saved, scores
 from tests.support import DATA, shared, write_plugin
 
 CASE = DATA / "cases" / "onnx-logits-before-sigmoid"
@@ -57,6 +57,19 @@ def test_the_option_leaves_built_in_models_and_declared_activations_alone(study)
     others = {"gaussian": "gaussian", "own": declaring(logits, activation="softmax")}
     together = scores({"raw": logits, **others}, study, activation="sigmoid")
     np.testing.assert_array_equal(together[len(study.maps) :], scores(others, study))
+
+
+def test_one_folder_among_several_has_its_own_activation(study):
+    done = saved(lambda image: special.expit(logits(image)), study, "done")
+    folders = [saved(logits, study, "raw"), done]
+    raw, done = (
+        sb.evaluate(folders, study.folder, parameters={"raw.activation": "sigmoid"})
+        .means()
+        .values()
+    )
+    assert raw == pytest.approx(done)
+    notes = sb.evaluate(folders, study.folder, ["nss"], activation="sigmoid").notes()
+    assert [note.partition(":")[0] for note in notes if "applied twice" in note] == ["done"]
 
 
 def test_a_networks_own_setting_of_that_name_is_not_a_declaration(study):
