@@ -108,7 +108,7 @@ def _account(chosen: Dataset, whole: Dataset, seen: Sequence[Stimulus]) -> list[
         f"{len(whole.stimuli)} images: {commonest}.",
         f"{whole.fixation_count:,} fixations on them"
         + (f": {whole.fixation_set}." if whole.fixation_set else "."),
-        *whole.provenance,
+        *map(str, whole.facts),
         *whole.notes,
     ]
     off = sum(map(len, whole.off_image.values()))

@@ -120,9 +120,13 @@ class Fixations:
         """Return the number of fixations, or the sum of their weights."""
         return len(self) if self.weight is None else float(self.weight.sum())
 
+    def are_within(self, shape: Shape) -> Array:
+        """Return, for each fixation, whether it lies on an image of this (height, width)."""
+        return (self.x >= 0) & (self.x < shape[1]) & (self.y >= 0) & (self.y < shape[0])
+
     def within(self, shape: Shape) -> Self:
         """Return the fixations that lie on an image of this (height, width)."""
-        inside = (self.x >= 0) & (self.x < shape[1]) & (self.y >= 0) & (self.y < shape[0])
+        inside = self.are_within(shape)
         return self if inside.all() else self[inside]
 
     def pixels(self, shape: Shape) -> Array:

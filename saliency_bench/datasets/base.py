@@ -14,6 +14,7 @@ from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_nam
 from saliency_bench.core.files import stamps
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets import hashes
+from saliency_bench.datasets.facts import Fact
 from saliency_bench.datasets.regions import Regions
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import read_map
@@ -106,7 +107,7 @@ class Dataset:
     """Which of the fixations have been chosen, and how they are weighted."""
     unusable: Mapping[str, str] = field(default_factory=dict)
     """Why a column of the fixations is absent, and what the user can add to supply it."""
-    provenance: Sequence[str] = ()
+    facts: Sequence[Fact] = ()
     """How it was read, for `bench inspect`."""
     doubt: str | None = None
     """Why its coordinates cannot be trusted. Such a dataset is shown, but not scored."""
@@ -130,17 +131,17 @@ class Dataset:
                 f"{self.name} has fixations for {abridged(sorted(map(repr, strays)), 3)}, which no "
                 f"image has as its id, and none for {abridged(sorted(map(repr, bare)), 3)}."
             )
-        none = Fixations(np.empty(0), np.empty(0))
-        given = {stimulus.id: self.fixations.get(stimulus.id, none) for stimulus in self.stimuli}
-        if not {"trial", "index"} & self.unusable.keys():
-            given = {id: _with_trials(points) for id, points in given.items()}
-        self.fixations = {s.id: given[s.id].within(s.shape) for s in self.stimuli}
-        for id, (height, width) in ((s.id, s.shape) for s in self.stimuli):
-            if len(points := given[id]) > len(self.fixations[id]):
-                off = (points.x < 0) | (points.x >= width) | (points.y < 0) | (points.y >= height)
-                if (off := off & np.isfinite(points.x + points.y)).any():
-                    self.off_image[id] = points[off]
-        self.dropped_fixations = sum(map(len, given.values())) - self.fixation_count
+        given, kept, none = self.fixations, {}, Fixations(np.empty(0), np.empty(0))
+        for stimulus in self.stimuli:
+            points = given.get(stimulus.id, none)
+            if not {"trial", "index"} & self.unusable.keys():
+                points = _with_trials(points)
+            kept[stimulus.id] = points.within(stimulus.shape)
+            if dropped := len(points) - len(kept[stimulus.id]):
+                off = ~points.are_within(stimulus.shape) & np.isfinite(points.x + points.y)
+                self.off_image |= {stimulus.id: points[off]} if off.any() else {}
+                self.dropped_fixations += dropped
+        self.fixations = kept
 
     @property
     def fixation_count(self) -> int:
@@ -189,7 +190,7 @@ class Dataset:
         copy.off_image = self.off_image | copy.off_image
         return copy
 
-    def column(self, name: str, purpose: str) -> list[Array]:
+    def column(self, name: str, purpose: str, *, any_unit: bool = False) -> list[Array]:
         """Return one column of the fixations, or say why the dataset cannot give it.
 
         Parameters
@@ -198,6 +199,8 @@ class Dataset:
             The column.
         purpose : str
             What needs the column, such as "--time". The error message begins with it.
+        any_unit : bool, default False
+            Accept durations whose unit is not known, where only their ratios matter.
 
         Returns
         -------
@@ -210,14 +213,16 @@ class Dataset:
             If any fixation lacks the value. For your own data, the message says what to add.
         """
         each = [getattr(points, name) for points in (self.fixations or {}).values() if len(points)]
-        fault = self.unusable.get(name)
+        fault = None if any_unit else self.unusable.get(name)
         if not each or any(values is None for values in each):
-            fault = fault or "it has none"
+            fault = self.unusable.get(name, "it has none")
         elif each[0].dtype.kind == "f" and (blank := sum(np.sum(~np.isfinite(v)) for v in each)):
             fault = f"{blank} fixation(s) have none"
         if fault:
+            # A message that ends in a line to copy gets no full stop.
+            end = "" if "\n" in fault else "."
             raise BenchError(
-                f"{purpose} needs {_COLUMNS[name]}, which {self.name} cannot give: {fault}."
+                f"{purpose} needs {_COLUMNS[name]}, which {self.name} cannot give: {fault}{end}"
             )
         return each
 

@@ -1,7 +1,7 @@
 """Choosing some of a dataset's fixations, and weighting them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -19,7 +19,7 @@ _LATEST_FIRST_ONSET, _SHORTEST_TRIAL = 3000, 100
 
 @dataclass(frozen=True)
 class FixationChoice:
-    places: tuple[float, float] | None = None
+    indices: tuple[float, float] | None = None
     time: tuple[float, float] | None = None
     group: str | None = None
     weight: Literal["duration"] | None = None
@@ -32,19 +32,19 @@ class FixationChoice:
         group: object = None,
         weight: str | None = None,
     ) -> Self:
-        places, onsets = _span("--fixations", fixations), _span("--time", time)
-        if places:
-            places = 1 if places[0] == -math.inf else places[0], places[1]
-            if not 1 <= places[0] <= places[1] or any(n % 1 for n in places if n != math.inf):
+        indices, onsets = _span("--fixations", fixations), _span("--time", time)
+        if indices:
+            indices = 1 if indices[0] == -math.inf else indices[0], indices[1]
+            if not 1 <= indices[0] <= indices[1] or any(n % 1 for n in indices if n != math.inf):
                 raise BenchError(
-                    f"--fixations takes places from 1, the earlier one first, not {fixations}."
+                    f"--fixations takes indices from 1, the earlier one first, not {fixations}."
                 )
         if onsets and onsets[0] >= onsets[1]:
             raise BenchError(f"--time must start before it ends, unlike {time}.")
         if weight not in (None, "duration"):
             raise unknown_name("weight", str(weight), ["duration"])
         return cls(
-            places, onsets, None if group is None else str(group), "duration" if weight else None
+            indices, onsets, None if group is None else str(group), "duration" if weight else None
         )
 
     def __str__(self) -> str:
@@ -52,7 +52,7 @@ class FixationChoice:
             return ":".join("" if math.isinf(end) else f"{end:.12g}" for end in ends)
 
         parts = [
-            self.places and f"fixations {span(self.places)}",
+            self.indices and f"fixations {span(self.indices)}",
             self.time and f"onsets {span(self.time)} ms",
             self.group is not None and f"group {self.group}",
             self.weight and "weighted by duration",
@@ -81,8 +81,8 @@ class FixationChoice:
 
     def _which(self, points: Fixations) -> Array:
         columns, which = points.columns(), np.ones(len(points), np.bool_)
-        if self.places:
-            which &= (columns["index"] >= self.places[0]) & (columns["index"] <= self.places[1])
+        if self.indices:
+            which &= (columns["index"] >= self.indices[0]) & (columns["index"] <= self.indices[1])
         if self.time:
             which &= (columns["onset"] >= self.time[0]) & (columns["onset"] < self.time[1])
         if self.group is not None:
@@ -93,31 +93,33 @@ class FixationChoice:
 
     def _checked(self, dataset: Dataset) -> Mapping[str, Fixations]:
         fixated = {id: points for id, points in (dataset.fixations or {}).items() if len(points)}
-        if self.places:
+        if self.indices:
             dataset.column("index", "--fixations")
         if self.time:
             onsets = dataset.column("onset", "--time")
-            if np.median([one.min() for one in onsets]) > _LATEST_FIRST_ONSET:
-                raise BenchError(
-                    "--time needs onsets that count from each trial's start; those of "
-                    f"{dataset.name} run on."
-                )
-            if max(one.max() for one in onsets) < _SHORTEST_TRIAL:
-                raise BenchError(
-                    f"The onsets of {dataset.name} are too small for milliseconds. Give their "
-                    "unit in the heading, as in 'onset [s]'."
-                )
+            if not dataset.facts:  # The reader of tables has asked these questions itself.
+                _check_onsets(onsets, dataset.name)
         if self.group is not None:
             groups = {
                 str(name) for one in dataset.column("group", "--group") for name in np.unique(one)
             }
             if self.group not in groups:
                 raise unknown_name("group", self.group, groups)
-        if self.weight and min(one.min() for one in dataset.column("duration", "--weight")) < 0:
+        durations = dataset.column("duration", "--weight", any_unit=True) if self.weight else []
+        if any(one.min() < 0 for one in durations):
             raise BenchError(
                 f"--weight needs durations from 0 up, and {dataset.name} has negative ones."
             )
         return fixated
+
+
+def _check_onsets(onsets: Sequence[Array], name: str) -> None:
+    if np.median([one.min() for one in onsets]) > _LATEST_FIRST_ONSET:
+        raise BenchError(
+            f"--time needs onsets that count from each trial's start; those of {name} run on."
+        )
+    if max(one.max() for one in onsets) < _SHORTEST_TRIAL:
+        raise BenchError(f"The onsets of {name} are too small for milliseconds.")
 
 
 def _span(option: str, given: Span) -> tuple[float, float] | None:

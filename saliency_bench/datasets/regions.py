@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,30 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import read_map
 
-Part = tuple[float, ...] | Path
-"""A box as (left, top, width, height) in the image's pixels, or a mask file."""
+
+@dataclass(frozen=True)
+class Polygon:
+    """Its corners in order, in the image's pixels."""
+
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Ellipse:
+    """The ellipse that fills a box."""
+
+    box: tuple[float, ...]
+
+
+Part = tuple[float, ...] | Polygon | Ellipse | Path
+"""A box as (left, top, width, height) in the image's pixels, another shape, or a mask file."""
 Regions = dict[str, dict[str, list[Part]]]
 """By image and by name. A region is the union of its parts."""
 
 
 def region_mask(parts: Sequence[Part], stimulus: Stimulus) -> Array:
-    """A box holds the pixels whose centres lie in it; a mask, those above half its peak."""
+    """A shape holds the pixels whose centres lie in it; a mask, those above half its peak."""
     mask = np.zeros(stimulus.shape, np.bool_)
     for part in parts:
         if isinstance(part, Path):
@@ -27,6 +44,16 @@ def region_mask(parts: Sequence[Part], stimulus: Stimulus) -> Array:
                 sizes = size_text(shape_of(plane)), size_text(stimulus.shape)
                 raise BenchError(f"{part}: it is {sizes[0]}, but its image is {sizes[1]}")
             mask |= plane > plane.max() / 2
+        elif isinstance(part, Polygon):
+            from skimage.draw import polygon
+
+            # A centre on an edge counts as it does for a box: inside on the left and at the top.
+            y, x = np.array([part.y, part.x]) - 0.5 - 1e-6
+            mask[polygon(y, x, stimulus.shape)] = True
+        elif isinstance(part, Ellipse):
+            left, top, width, height = part.box
+            y, x = np.ogrid[: stimulus.shape[0], : stimulus.shape[1]]
+            mask |= np.hypot((x + 0.5 - left) / width - 0.5, (y + 0.5 - top) / height - 0.5) <= 0.5
         else:
             edges = part[0], part[0] + part[2], part[1], part[1] + part[3]
             left, right, top, bottom = (max(0, math.ceil(edge - 0.5)) for edge in edges)

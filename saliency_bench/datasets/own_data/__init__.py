@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from saliency_bench.core.errors import BenchError, abridged, refuse
 from saliency_bench.core.files import files_under
 from saliency_bench.datasets.base import Dataset, read_stimuli
 from saliency_bench.datasets.matching import match_files, same_text
-from saliency_bench.datasets.own_data.fixation_table import Recording, read_recording
-from saliency_bench.datasets.own_data.headings import ROLES
-from saliency_bench.datasets.own_data.placing import place
-from saliency_bench.datasets.own_data.regions import read_regions
+from saliency_bench.datasets.own_data.frame import Frame
+from saliency_bench.datasets.own_data.placing import stated_screens
+from saliency_bench.datasets.own_data.recording import with_fixations
+from saliency_bench.datasets.own_data.regions import RegionReader
 from saliency_bench.datasets.own_data.settings import StudySettings, read_settings
 from saliency_bench.datasets.own_data.sheet import TABLE_SUFFIXES
+from saliency_bench.datasets.own_data.structs import refuse_structs
 from saliency_bench.datasets.points import read_point_files
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.imaging.read import IMAGE_SUFFIXES, ExifRule
@@ -31,6 +31,8 @@ def read_own_data(folder: Path) -> Dataset:
     )
     stimuli = _read_images(entries["images"], stated.exif)
     areas = [entries[name] for name in _with_suffixes("regions") if name in entries]
+    frame = Frame(stated.screen, units=stated.units or "pixels", box=stated.image_box)
+    regions = RegionReader(areas, stimuli, stated, stated_screens(frame, stated, stimuli))
     dataset = Dataset(
         folder.resolve().name,
         stimuli,
@@ -38,27 +40,27 @@ def read_own_data(folder: Path) -> Dataset:
         sigma=stated.sigma or stated.pixels_per_degree,
         pixels_per_degree=stated.pixels_per_degree,
         simulated=stated.simulated,
-        regions=partial(read_regions, areas, [stimulus.id for stimulus in stimuli]),
+        regions=regions,
     )
     if source is None:
         return dataset
     files = files_under(source) if source.is_dir() else [source]
     tables = [p for p in files if p.suffix.lower() in TABLE_SUFFIXES and p.stem.lower() != "readme"]
-    if source.name.lower() == "points" or not tables:
-        return replace(dataset, fixations=read_point_files(stimuli, _files_for(stimuli, source)))
-    ids, home = [stimulus.id for stimulus in stimuli], source if source.is_dir() else None
-    recording = read_recording(tables, home, ids, stated.columns)
-    fixations, doubt = place(recording, stimuli, stated)
-    return replace(
-        dataset,
-        fixations=fixations,
-        notes=[
-            f"Skipped {n} row(s) of {source.name} {why}." for why, n in recording.skipped.items()
-        ],
-        unusable=recording.unusable,
-        provenance=_provenance(source, len(tables), recording, stated),
-        doubt=doubt and f"{source}: {doubt}",
-    )
+    if source.name.lower() != "points" and tables:
+        return with_fixations(dataset, source, tables, regions)
+    _refuse_other_forms(files, may_be_points=source.is_dir())
+    return replace(dataset, fixations=read_point_files(stimuli, _files_for(stimuli, source)))
+
+
+def _refuse_other_forms(files: Sequence[Path], *, may_be_points: bool) -> None:
+    by_suffix = {path.suffix.lower(): path for path in reversed(files)}
+    if ".edf" in by_suffix:
+        raise BenchError(
+            f"{by_suffix['.edf']} is EyeLink's binary form. Convert it to .asc with SR Research's "
+            "edf2asc, or export a Fixation Report from Data Viewer."
+        )
+    if ".mat" in by_suffix:
+        refuse_structs(by_suffix[".mat"], unless_matrix=may_be_points)
 
 
 def _with_suffixes(stem: str) -> list[str]:
@@ -72,31 +74,14 @@ def _fixation_source(folder: Path, entries: Mapping[str, Path]) -> Path | None:
     if len(found) > 1:
         raise BenchError(f"{folder} has both {' and '.join(found)}; keep one.")
     if not found and "densities" not in entries:
+        unread = [entries[name] for name in ("fixations.edf", "fixations.mat") if name in entries]
+        _refuse_other_forms(unread, may_be_points=False)
+    if not found and not entries.keys() & {"densities", *_with_suffixes("regions")}:
         raise BenchError(
             f"{folder} has no fixations.csv (or {', '.join(TABLE_SUFFIXES[1:])}), fixations/, "
             f"points/ or densities/. It holds: {abridged(sorted(entries))}."
         )
     return entries[found[0]] if found else None
-
-
-def _provenance(source: Path, files: int, recording: Recording, stated: StudySettings) -> list[str]:
-    header, known = recording.header, recording.header.format
-    kind = f"an export of {known.name}" if known.name else "a plain table"
-    used = (
-        f"{role} from '{header.cells[n].strip()}'"
-        for role, n in header.places.items()
-        if role in ROLES
-    )
-    screen = "the image"
-    if stated.screen:
-        (width, height), placement = stated.screen, stated.placement or "filling it"
-        screen = f"a screen of {width:g}x{height:g}, with the image {placement}"
-    units, y_axis = stated.units or known.units, stated.y_axis or known.y_axis
-    return [
-        f"Read {recording.rows:,} rows from {source.name} ({files} file(s)), as {kind}.",
-        f"Columns: {', '.join(used)}.",
-        f"Coordinates are read as {units} of {screen}, with y counting {y_axis}.",
-    ]
 
 
 def image_files(folder: Path) -> dict[str, Path]:

@@ -1,241 +1,177 @@
-"""From the rows of trackers' exports to fixations, in the tracker's own coordinates."""
+"""From the files of a study to its trials, in the tracker's own coordinates."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from saliency_bench.core.arrays import Array
-from saliency_bench.core.errors import BenchError, abridged, refuse
-from saliency_bench.core.fixations import Fixations
-from saliency_bench.datasets.own_data.headings import Header, fixation_header, plain_name
-from saliency_bench.datasets.own_data.image_names import ImageFinder
-from saliency_bench.datasets.own_data.numbers import EMPTY, NumberReader
-from saliency_bench.datasets.own_data.sheet import Sheet, read_sheet
-from saliency_bench.datasets.own_data.trials import Columns, codes, one_eye, places, run_starts
+from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_name
+from saliency_bench.datasets.facts import FILE, RULE, SETTINGS
+from saliency_bench.datasets.own_data import indices, times, trials
+from saliency_bench.datasets.own_data.headings import plain_name
+from saliency_bench.datasets.own_data.numbers import EMPTY
+from saliency_bench.datasets.own_data.rows import RowReader
+from saliency_bench.datasets.own_data.samples import to_fixations
+from saliency_bench.datasets.own_data.settings import StudySettings
+from saliency_bench.datasets.own_data.table import Table, count_of, for_each
 
-_EXPORT_SUFFIX = re.compile(
-    r"[-_ ]?(fixations|fixation-data|all-data|all_gaze|events|data_export)$", re.I
-)
-_NAMES, _NUMBERS = ("subject", "group"), ("onset", "duration", "index")
+_NAMELESS = "one without a name"
 
 
-@dataclass
-class Recording:
-    """What the tables hold."""
+def read_table(
+    paths: Sequence[Path], folder: Path | None, ids: Sequence[str], stated: StudySettings
+) -> Table:
+    """Return one row for each fixation. `folder` holds the files, unless there is just one."""
+    reader, source = RowReader(folder, ids, stated), folder or paths[0]
+    table = reader.read(paths)
+    kind = table.header.format.name or "A plain table"
+    rows = f"{len(table['line']):,} rows in {len(set(reader.paths)):,} file(s)"
+    table.learn("Format", f"{kind}: {rows}", FILE)
+    _choose_coordinates(table)
+    for role in table.unusable:
+        table.columns.pop(role, None)
+    _exclude_observers(table)
+    # Until they are dropped, the other slides are told apart by negative codes.
+    found = [reader.finder.position(name) for name in table.names["image"]]
+    table.columns["nameless"] = np.array([not name for name in table.names["image"]])[
+        table["image"]
+    ]
+    codes = [position if position >= 0 else -1 - code for code, position in enumerate(found)]
+    table.columns["image"] = np.array(codes, np.int32)[table["image"]]
+    refuse(f"{source} cannot be used", reader.finder.merged_by_a_spreadsheet(table.names["image"]))
+    to_fixations(table)
+    trials.mark_runs_in_time(table)
+    _drop_other_slides(table, reader, source, ids)
+    _check_names(table, are_scanpaths=paths[0].suffix.lower() == ".json")
+    _order(table)
+    _ask_for_absent_columns(table)
+    return table
 
-    header: Header
-    fixations: dict[str, Fixations] = field(default_factory=dict)
-    skipped: Counter[str] = field(default_factory=Counter)
-    """Rows, by the reason."""
-    unusable: dict[str, str] = field(default_factory=dict)
-    """Why a column cannot be used. That matters only once it is asked for."""
-    rows: int = 0
+
+def _choose_coordinates(table: Table) -> None:
+    """Prefer those relative to the image, which need no frame, unless the user names others."""
+    columns, named = table.columns, "x" in table.stated.columns
+    for prefix, other in (("relative_", ""), ("", "relative_")):
+        pair = [columns.get(prefix + axis) for axis in "xy"]
+        empty = any(values is None or np.isnan(values).all() for values in pair)
+        if empty and other + "x" in columns and other + "y" in columns:
+            columns.pop(prefix + "x", None), columns.pop(prefix + "y", None)
+    table.relative = "relative_x" in columns and not (named and "x" in columns)
+    first, second = ("relative_", "") if table.relative else ("", "relative_")
+    for axis in "xy":
+        if second + axis in columns:
+            columns[f"other_{axis}"] = columns.pop(second + axis)
+        columns[axis] = columns.pop(first + axis)
+    titles = " and ".join(f"'{table.header.title(first + axis)}'" for axis in "xy")
+    table.learn("Position", f"The columns {titles}", SETTINGS if named else FILE)
 
 
-def read_recording(
-    paths: Sequence[Path], folder: Path | None, ids: Sequence[str], named: Mapping[str, str]
-) -> Recording:
-    """`folder` holds the files, if there is one for each participant."""
-    finder, parts, other_slides = ImageFinder(ids), [], Counter[str]()
-    recording, owners = None, dict[tuple[str, int], Path]()
-    for number, path in enumerate(paths):
-        sheet = read_sheet(path, partial(fixation_header, named=named))
-        if sheet is None:
-            raise BenchError(
-                f"{path} has no header with the columns image, x, y, nor a known tracker's. If "
-                "yours have other names, list them under [columns] in dataset.toml, as in "
-                'x = "FIX_X".'
-            )
-        recording = recording or Recording(sheet.header)
-        if sheet.header.format != recording.header.format:
-            raise BenchError(f"{path} is another kind of export than {paths[0]}.")
-        by_name = _complete(sheet, folder, finder, ids)
-        columns = _fixations_of(sheet, finder, recording, other_slides)
-        columns["trial"] = columns["trial"] * len(paths) + number
-        for image in np.unique(columns["image"]).tolist() if by_name else ():
-            if (first := owners.setdefault((by_name, image), path)) != path:
-                raise BenchError(
-                    f"{first} and {path} are both of {by_name} on {ids[image]}; keep one."
-                )
-        parts += [columns] if len(columns["x"]) else []
-    assert recording is not None
-    source = folder or paths[0]
-    if not parts:
-        named_ones = (
-            f" on these images; it names {abridged(other_slides, 3)}" if other_slides else ""
-        )
-        raise BenchError(f"{source} has a header but no fixations{named_ones}.")
-    shared = [name for name in parts[0] if all(name in part for part in parts)]
-    joined = {name: np.concatenate([part[name] for part in parts]) for name in shared}
-    unseen = set(range(len(ids))) - set(np.unique(joined["image"]).tolist())
-    if other_slides and unseen:
+def _exclude_observers(table: Table) -> None:
+    names = table.names["subject"] if "subject" in table else []
+    excluded = [plain_name(str(name)) for name in table.stated.exclude]
+    for name in (*excluded, *(plain_name(str(name)) for name in table.stated.keep)):
+        if name not in names:
+            raise unknown_name("observer in dataset.toml", name, names)
+    if excluded:
+        which = np.isin(table["subject"], [names.index(name) for name in excluded])
+        table.skip(which, f"of the observers that dataset.toml excludes ({abridged(excluded)})")
+        table.learn("Excluded", abridged(excluded, 30), SETTINGS)
+        if not len(table):
+            raise BenchError("dataset.toml excludes every observer.")
+
+
+def _drop_other_slides(table: Table, reader: RowReader, source: Path, ids: Sequence[str]) -> None:
+    others, problems = Counter[str](), []
+    codes, rows, counts = np.unique(table["image"], return_index=True, return_counts=True)
+    for code, row, count in zip(codes[codes < 0], rows, counts, strict=False):
+        name = table.names["image"][-1 - code]
+        # A tracker makes no typing errors, and lists every slide that it showed.
+        by_a_tracker = table.header.format.name or "samples" in table
+        if by_a_tracker and not reader.finder.is_ambiguous(name):
+            others[name or _NAMELESS] += int(count)
+        else:
+            path = reader.paths[table["part"][row]]
+            where = f"{path.name}, " if path != source else ""
+            problems.append(f"{where}line {table['line'][row]}: {reader.finder.why_not(name)}")
+    refuse(f"{source} cannot be used", problems)
+    if not (codes >= 0).any():
+        named = f" on these images; it names {abridged(others, 3)}" if others else ""
+        raise BenchError(f"{source} has a header but no fixations{named}.")
+    if others.keys() - {_NAMELESS} and (
+        unseen := sorted(set(range(len(ids))) - set(codes.tolist()))
+    ):
         raise BenchError(
-            f"{source} names {abridged(other_slides, 3)}, which are not in images/, and has no "
-            f"fixations on {abridged((ids[n] for n in sorted(unseen)), 3)}. Make the names agree, "
+            f"{source} names {abridged(others, 3)}, which are not in images/, and has no "
+            f"fixations on {abridged((ids[n] for n in unseen), 3)}. Make the names agree, "
             "or take out the images that nobody saw."
         )
-    if other_slides:
-        recording.skipped[f"on other slides ({abridged(other_slides, 3)})"] = other_slides.total()
-    recording.fixations = _by_image(joined, ids, recording)
-    return recording
+    table.skip(table["image"] < 0, f"on other slides ({abridged(others, 3)})")
 
 
-def _complete(sheet: Sheet, folder: Path | None, finder: ImageFinder, ids: Sequence[str]) -> str:
-    """Fill in what only the titles or the name say. Returns an observer named by the file."""
-    stated = {role: sheet.about(key) for role, key in sheet.header.format.about.items()}
-    inner = sheet.path.relative_to(folder).with_suffix("") if folder else None
-    if stated.get("image") and set(sheet.cells.get("image", ())) <= EMPTY:
-        sheet.cells.pop("image", None)
-    if "image" not in sheet.cells:
-        stem = sheet.path.stem.removeprefix("fixations_on_surface_")
-        if (
-            finder.find(stated.get("image") or "") is None
-            and inner
-            and finder.find(stem) is not None
-        ):
-            stated["image"], inner = stem, inner.parent if inner.parent.name else None
-        stated["image"] = stated.get("image") or (ids[0] if len(ids) == 1 else None)
-        if not stated["image"]:
-            raise BenchError(
-                f"{sheet.path} does not say which image a row is on. Name that column under "
-                '[columns] in dataset.toml, as in image = "picture", or save each table as '
-                "fixations/OBSERVER/IMAGE.csv."
-            )
-    by_name = ""
-    if inner and "subject" not in sheet.cells and not stated.get("subject"):
-        by_name = stated["subject"] = (
-            _EXPORT_SUFFIX.sub("", inner.as_posix()).rstrip("/") or inner.name
-        )
-    for role, value in stated.items():
-        if value and role not in sheet.cells:
-            sheet.cells[role] = [value] * len(sheet.lines)
-    return by_name
-
-
-def _fixations_of(
-    sheet: Sheet, finder: ImageFinder, recording: Recording, other_slides: Counter[str]
-) -> Columns:
-    cells, known, count = sheet.cells, sheet.header.format, len(sheet.lines)
-    recording.rows += count
-    problems: list[str] = []
-    numbers = NumberReader([cells["x"], cells["y"]], sheet.delimiter)
-    columns = {axis: numbers.column(cells[axis], axis, sheet.lines, problems) for axis in "xy"}
-    columns |= _optional_columns(sheet, recording)
-    names, columns["image"] = codes(cells["image"])
-    joins = np.searchsorted(sheet.starts, np.arange(count), "right")
-    columns["trial"] = joins * (count + 1) + (codes(cells["trial"])[1] if "trial" in cells else 0)
-    columns |= {role: codes(cells[role])[1] for role in ("id", "eye") if role in cells}
-    columns["row"] = np.arange(count)
-    if (clock := columns.pop("clock", None)) is not None and "onset" not in columns and count:
-        # Before any row is dropped, since a slide's first sample is seldom a fixation's.
-        slides = np.array([bool(name.strip()) for name in names])[columns["image"]]
-        starts = run_starts({k: v[slides] for k, v in columns.items()}, "trial", "subject", "image")
-        columns["onset"] = np.full(count, np.nan)
-        columns["onset"][slides] = clock[slides] - clock[slides][starts][np.cumsum(starts) - 1]
-
-    def keep(which: Array, reason: str) -> None:
-        if not which.all():
-            recording.skipped[reason] += int((~which).sum())
-            columns.update({name: values[which] for name, values in columns.items()})
-
-    marked = np.ones(count, np.bool_)
-    for role in (role for role in known.keep if role in cells):
-        values, which = codes(cells[role])
-        marked &= np.array([v.strip().casefold() in known.keep[role] for v in values], bool)[which]
-    blank = np.isnan(columns["x"]) & np.isnan(columns["y"])
-    nameless = np.array([not name.strip() for name in names], bool)[columns["image"]]
-    keep(marked & ~(blank & (nameless | bool(known.merge))), "that are no fixations")
-    if "eye" in columns:
-        keep(one_eye(columns), "of the observer's other eye")
-    same = ["trial", "subject", "image", *(["id"] if "id" in columns else ["x", "y", "index"])]
-    firsts = run_starts(columns, *same)
-    # Even at 30 Hz, the typical fixation lasts more than five samples.
-    is_sampled = bool(known.merge) or (len(firsts) > 20 and firsts.mean() < 1 / 5)
-    if is_sampled:
-        _merge(columns, firsts, known.merge)
-        keep(firsts, "that repeat a fixation")
-
-    positions = [finder.find(name) for name in names]
-    for code in np.unique(columns["image"]).tolist():
-        if positions[code] is None:
-            rows = columns["row"][columns["image"] == code]
-            # A tracker makes no typing errors, and lists every slide that it showed.
-            if (known.name or is_sampled) and not finder.is_ambiguous(names[code]):
-                other_slides[names[code].strip() or "none"] += len(rows)
-            else:
-                problems.append(f"line {sheet.lines[rows[0]]}: {finder.why_not(names[code])}")
-    refuse(f"{sheet.path} cannot be used", problems)
-    columns["image"] = np.array([-1 if p is None else p for p in positions], int)[columns["image"]]
-    return {name: values[columns["image"] >= 0] for name, values in columns.items()}
-
-
-def _optional_columns(sheet: Sheet, recording: Recording) -> Columns:
-    columns = {}
-    recording.unusable |= sheet.header.unusable
-    for role in (role for role in _NAMES if role in sheet.cells):
-        names, which = codes(sheet.cells[role])
-        columns[role] = np.array([plain_name(name) for name in names], object)[which]
-    for role in (role for role in (*_NUMBERS, "clock") if role in sheet.cells):
-        problems: list[str] = []
-        numbers = NumberReader([sheet.cells[name] for name in ("x", "y", role)], sheet.delimiter)
-        values = numbers.column(sheet.cells[role], role, sheet.lines, problems)
-        if problems:
-            recording.unusable[role] = f"{sheet.path.name}, {problems[0]}"
-        else:
-            columns[role] = values * (1 if role == "index" else sheet.header.milliseconds(role))
-    return columns
-
-
-def _merge(columns: Columns, firsts: Array, rule: str | None) -> None:
-    """Give the first row of each fixation the values of the whole."""
-    starts = np.flatnonzero(firsts)
-    if len(starts):
-        lengths = np.diff(starts, append=len(firsts))
-        for name in (name for name in ("x", "y", "duration") if name in columns):
-            values = columns[name]
-            mean = rule == "mean" and name != "duration"
-            values[starts] = (
-                np.add.reduceat(values, starts) / lengths if mean else values[starts + lengths - 1]
-            )
-
-
-def _by_image(columns: Columns, ids: Sequence[str], recording: Recording) -> dict[str, Fixations]:
-    for role in (role for role in _NAMES if role in columns):
-        names, _ = codes(columns[role].tolist())
+def _check_names(table: Table, *, are_scanpaths: bool) -> None:
+    for role in (role for role in ("subject", "group") if role in table):
         spellings: dict[str, str] = {}
-        for name in names:
+        for name in (table.names[role][code] for code in np.unique(table[role])):
             twin = spellings.setdefault(re.sub(r"(?<!\d)0+(?=\d)", "", name.casefold()), name)
             # Either way, "the other observers" would be a guess.
             if name.casefold() in EMPTY:
-                recording.unusable[role] = f"some rows have no {role}"
+                table.unusable[role] = f"some rows have no {role}"
             elif twin != name:
-                recording.unusable[role] = (
+                table.unusable[role] = (
                     f"'{twin}' and '{name}' may or may not be one {role}; spell them alike, or "
                     "more unlike"
                 )
-    usable = {name: values for name, values in columns.items() if name not in recording.unusable}
-    if "index" not in recording.unusable:
-        if (index := places(usable)) is None:
-            recording.unusable["index"] = (
-                "without an index column, it takes rows in order and observer ids"
-            )
-        else:
-            usable["index"] = index
-    lost = (usable["x"] == 0) & (usable["y"] == 0)
-    if lost.any():
-        recording.skipped["at (0, 0), which stands for lost tracking"] = int(lost.sum())
-    order = np.flatnonzero(~lost)[np.argsort(usable["image"][~lost], kind="stable")]
-    images = usable["image"][order]
-    kept = {
-        n: usable[n]
-        for n in ("x", "y", *_NAMES, *_NUMBERS)
-        if n in usable and n not in recording.unusable
-    }
-    everything = Fixations(**{n: v.astype(str) if n in _NAMES else v for n, v in kept.items()})
-    groups = np.split(order, np.flatnonzero(np.diff(images)) + 1)
-    return {ids[usable["image"][rows[0]]]: everything[rows] for rows in groups if len(rows)}
+    if "trial" in table:
+        blank = np.array([n.casefold() in EMPTY for n in table.names["trial"]])[table["trial"]]
+        if (blank & ~for_each(table["part"], np.logical_and, blank)[table["part"]]).any():
+            table.unusable["trial"] = "some rows have no trial"
+    if "subject" in table.unusable:
+        table.unusable.setdefault("trial", table.unusable["subject"])
+    elif are_scanpaths and count_of(table["part"]) > 1 and "trial" not in table:
+        table.learn("Trial", "Each scanpath", FILE)
+    elif not {"subject", "recording"} & table.columns.keys():
+        table.unusable.setdefault(
+            "trial",
+            "it has no observer ids. Give each observer a file in fixations/, or do this: "
+            + _how_to_add("subject"),
+        )
+
+
+def _order(table: Table) -> None:
+    """Find the trials, keep one eye of each, and put their fixations in order and in time."""
+    unknown_trials = table.unusable.get("trial")
+    indices.check_indices(table)
+    times.to_milliseconds(table)
+    counts_on = {"index": indices.index_counts_on(table)} if "index" in table else {}
+    onsets_count_on = "onset" in table and times.onsets_count_on(table)
+    if "onset" in table:
+        table.columns["early"] |= (table["onset"] < 0) & (not onsets_count_on)
+        counts_on |= {} if np.isnan(table["onset"]).any() else {"onset": onsets_count_on}
+    trials.find_trials(table, counts_on)
+    if unknown_trials:
+        table.unusable["trial"] = unknown_trials
+    trials.keep_one_eye(table)
+    indices.set_indices(
+        table, next(iter(counts_on), None), counts_on=any([*counts_on.values()][:1])
+    )
+    if "onset" in table:
+        times.count_from_the_trial(table, counts_on=onsets_count_on)
+    if "trial" not in table.unusable:
+        table.columns["label"] = trials.trial_labels(table)
+    if table["early"].any():
+        table.learn("Starting point", "The fixation during which the image appeared", RULE)
+
+
+def _ask_for_absent_columns(table: Table) -> None:
+    for role in ("subject", "onset", "duration", "group"):
+        if role not in table:
+            table.unusable.setdefault(role, f"it has none. {_how_to_add(role)}")
+
+
+def _how_to_add(role: str) -> str:
+    return (
+        f"Add a column called {role}, or name yours under [columns] in dataset.toml:\n"
+        f'  {role} = "YOUR_COLUMN"'
+    )

@@ -6,6 +6,11 @@ from typing import Literal
 from saliency_bench.core.arrays import Array, Shape
 
 Placement = Literal["centered", "fitted", "stretched"]
+PLACEMENTS: tuple[Placement, ...] = ("centered", "fitted", "stretched")
+Units = Literal["pixels", "fractions", "percent"]
+Box = tuple[float, float, float, float]
+"""Left, top, width and height."""
+FULL_RANGE = {"fractions": 1, "percent": 100}
 
 
 @dataclass(frozen=True)
@@ -13,20 +18,35 @@ class Frame:
     screen: tuple[float, float] | None = None
     """Width and height. Without one, the image is the screen."""
     placement: Placement = "centered"
-    units: Literal["pixels", "fractions"] = "pixels"
+    units: Units = "pixels"
     y_axis: Literal["down", "up"] = "down"
     origin: Literal[0, 1, "center"] = 0
+    box: Box | None = None
+    """Where the image lay, in the table's coordinates. With it, only `y_axis` matters."""
     swapped: bool = False
-    scale: float = 1
-    """These two are faults that the check can find. No setting states them."""
+    part: Box | None = None
+    """These two are faults that the frame check tries: x and y exchanged, and an image that fills
+    only that part, in shares, of where it is thought to lie."""
 
     def to_image(self, x: Array, y: Array, shape: Shape) -> tuple[Array, Array]:
         height, width = shape
-        across, down = self.screen or (width, height)
         x, y = (y, x) if self.swapped else (x, y)
-        x, y = x / self.scale, y / self.scale
-        if self.units == "fractions":
-            x, y = x * across, y * down
+        if self.box:
+            left, top, across, down = self.box
+            below = y - top if self.y_axis == "down" else top - y
+            x, y = (x - left) * (width / across), below * (height / down)
+        else:
+            x, y = self._from_the_screen(x, y, shape)
+        if self.part:
+            left, top, across, down = self.part
+            x, y = (x - left * width) / across, (y - top * height) / down
+        return x, y
+
+    def _from_the_screen(self, x: Array, y: Array, shape: Shape) -> tuple[Array, Array]:
+        height, width = shape
+        across, down = self.screen or (width, height)
+        if self.units != "pixels":
+            x, y = x * across / FULL_RANGE[self.units], y * down / FULL_RANGE[self.units]
         if self.origin == "center":
             x, y = x + across / 2, y + down / 2
         elif self.units == "pixels":
@@ -39,6 +59,16 @@ class Frame:
             "stretched": (across / width, down / height),
         }
         wider, taller = scales[self.placement]
-        return (x - (across - wider * width) / 2) / wider, (
-            y - (down - taller * height) / 2
-        ) / taller
+        left, top = (across - wider * width) / 2, (down - taller * height) / 2
+        return (x - left) / wider, (y - top) / taller
+
+    def __str__(self) -> str:
+        if self.box:
+            where = "with the image at [{:g}, {:g}, {:g}, {:g}]".format(*self.box)
+        elif self.screen:
+            width, height = self.screen
+            where = f"of a screen of {width:g}x{height:g}, with the image {self.placement}"
+        else:
+            where = "of the image"
+        start = {0: "", 1: ", counted from 1", "center": ", counted from the centre"}[self.origin]
+        return f"{self.units.capitalize()} {where}{start}; y counts {self.y_axis}"

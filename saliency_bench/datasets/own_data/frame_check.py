@@ -5,34 +5,28 @@ salient the fixated places are than the same places in the other images, which n
 observers, to the centre or to a corner, can explain.
 """
 
-import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.fixations import Fixations
-from saliency_bench.datasets.own_data.frame import Frame, Placement
-from saliency_bench.datasets.own_data.settings import StudySettings
+from saliency_bench.datasets.own_data.frame import Frame
 from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.resize import resize
 
 MOST_IMAGES = 60
 _MOST_POINTS, _GRID = 400, 48
-_SCREENS = (
-    *((1024, 768), (1280, 1024), (1920, 1080), (1680, 1050), (1920, 1200), (1600, 1200)),
-    *((1280, 720), (1280, 800), (1280, 960), (1366, 768), (1440, 900), (1536, 864), (1600, 900)),
-    *((800, 600), (1152, 864), (2560, 1440), (3840, 2160)),
-)
-_PLACEMENTS: tuple[Placement, ...] = ("centered", "fitted", "stretched")
 _CLEAR, _CLEARLY_MORE = 3.0, 2.5
 """In standard deviations of chance."""
 
 
 @dataclass(frozen=True)
-class Fit:
+class Agreement:
+    """How well the fixations agree with their images in one frame."""
+
     frame: Frame
     off: float
     """The share of fixations off their image."""
@@ -47,28 +41,25 @@ def better_frame(
     stimuli: Sequence[Stimulus],
     recorded: Mapping[str, Fixations],
     frame: Frame,
-    stated: StudySettings,
+    rivals: Sequence[Frame],
     jobs: int,
-) -> tuple[Fit, Fit] | None:
-    """How the frame fits and how the better one does. What the user has stated is not doubted."""
-    rivals = list(_rivals(stimuli, recorded, frame, stated))
-    if not rivals:
-        return None
+) -> tuple[Agreement, Agreement] | None:
+    """Return the agreement in that frame and in the best rival, if one is clearly better."""
     judge = _Judge(stimuli, recorded, jobs)
-    given = judge.fit(frame)
-    better = [fit for fit in map(judge.fit, rivals) if _is_clearly_better(fit, given, judge)]
+    given = judge.agreement(frame)
+    better = [one for one in map(judge.agreement, rivals) if _is_clearly_better(one, given, judge)]
     if not better:
         return None
     # Of those that fit about as well as the best, the first is the most usual.
-    least_off = min(fit.off for fit in better)
-    better = [fit for fit in better if fit.off <= least_off + 0.05]
-    best = max(fit.evidence for fit in better)
+    least_off = min(one.off for one in better)
+    better = [one for one in better if one.off <= least_off + 0.05]
+    best = max(one.evidence for one in better)
     if best < _CLEAR:
-        return given, min(better, key=lambda fit: round(float(np.abs(fit.centre - 0.5).max()), 1))
-    return given, next(fit for fit in better if fit.evidence >= 0.9 * best)
+        return given, min(better, key=lambda one: round(float(np.abs(one.centre - 0.5).max()), 1))
+    return given, next(one for one in better if one.evidence >= 0.9 * best)
 
 
-def _is_clearly_better(rival: Fit, given: Fit, judge: "_Judge") -> bool:
+def _is_clearly_better(rival: Agreement, given: Agreement, judge: "_Judge") -> bool:
     gain, count = rival.evidence - given.evidence, judge.count
     # Among hundreds of screens one may be lucky, the more so on few images.
     needed = _CLEAR + 5 / judge.images + (rival.frame != replace(given.frame, y_axis="up"))
@@ -81,47 +72,12 @@ def _is_clearly_better(rival: Fit, given: Fit, judge: "_Judge") -> bool:
     return bool(spills or (huddles and rival.off < 0.03 and given.evidence < 2))
 
 
-def _rivals(
-    stimuli: Sequence[Stimulus],
-    recorded: Mapping[str, Fixations],
-    frame: Frame,
-    stated: StudySettings,
-) -> Iterator[Frame]:
-    frames = [frame]
-    if frame.units == "pixels" and not (stated.screen or stated.placement):
-        frames.append(replace(frame, swapped=True))
-        frames += [replace(frame, screen=s, placement=p) for p in _PLACEMENTS for s in _SCREENS]
-        height, width = np.median([stimulus.shape for stimulus in stimuli], axis=0)
-        if not stated.units:
-            frames.append(replace(frame, screen=(100, 100), placement="stretched"))
-            for scale in (0.5, 2, 0.25, 2 / 3, 0.8, 1.25, 1.5):
-                screen = round(scale * width), round(scale * height)
-                frames.append(replace(frame, screen=screen, placement="fitted"))
-                if len({stimulus.shape for stimulus in stimuli}) > 1:
-                    frames.append(replace(frame, scale=scale))
-        # Any other screen has its middle near the fixations'.
-        points = Fixations.joined([recorded[stimulus.id] for stimulus in stimuli])
-        x, y = 2 * np.nanmedian(points.x), 2 * np.nanmedian(points.y)
-        steps = (0, -0.08, 0.08, -0.16, 0.16)
-        for i, j in itertools.product(steps, steps):
-            screen = round(max(width, x + i * width)), round(max(height, y + j * height))
-            frames.append(replace(frame, screen=screen))
-        for i, j in itertools.product(steps, steps) if x > width and y > height else ():
-            screen = round(x * (1 + i)), round(y * (1 + j))
-            frames.append(replace(frame, screen=screen, placement="fitted"))
-        frames.append(replace(frame, origin="center"))
-    if not stated.y_axis and frame.y_axis == "down":
-        frames += [replace(one, y_axis="up") for one in frames]
-        frames.insert(1, replace(frame, y_axis="up"))
-    yield from (one for one in dict.fromkeys(frames) if one != frame)
-
-
 class _Judge:
     def __init__(
         self, stimuli: Sequence[Stimulus], recorded: Mapping[str, Fixations], jobs: int
     ) -> None:
         self._shapes = [stimulus.shape for stimulus in stimuli]
-        known = [p[np.isfinite(p.x + p.y)] for p in (recorded[stimulus.id] for stimulus in stimuli)]
+        known = [recorded[stimulus.id] for stimulus in stimuli]
         self._points = [p[np.arange(0, len(p), 1 + len(p) // _MOST_POINTS)] for p in known]
         self.count, self.images = sum(map(len, self._points)), len(stimuli)
         maps = np.stack(list(Executor(jobs).map(_saliency, stimuli, "Checking the coordinates")))
@@ -130,7 +86,7 @@ class _Judge:
         self._maps = maps - others if len(maps) > 1 else 0 * maps
         self._power = np.abs(np.fft.fft2(self._maps)) ** 2
 
-    def fit(self, frame: Frame) -> Fit:
+    def agreement(self, frame: Frame) -> Agreement:
         counts, places = np.zeros(self._maps.shape), []
         for plane, points, shape in zip(counts, self._points, self._shapes, strict=True):
             place = np.column_stack(frame.to_image(points.x, points.y, shape)) / shape[::-1]
@@ -139,7 +95,7 @@ class _Judge:
             places.append(place)
         everywhere, off = np.concatenate(places), 1 - counts.sum() / self.count
         if off > 0.9:
-            return Fit(frame, off, 0.0, everywhere.mean(axis=0), np.ones(2))
+            return Agreement(frame, off, 0.0, everywhere.mean(axis=0), np.ones(2))
         # Chance is the same fixations, shifted around the image in every possible way.
         chance = (
             np.sqrt((self._power * np.abs(np.fft.fft2(counts)) ** 2).sum(axis=(1, 2))) / _GRID**2
@@ -147,7 +103,7 @@ class _Judge:
         scores = (counts * self._maps).sum(axis=(1, 2)) / np.maximum(chance, 1e-6)
         evidence = float(scores.sum() / np.sqrt(len(scores)))
         reach = np.quantile(everywhere, 0.99, axis=0)
-        return Fit(frame, off, evidence, np.median(everywhere, axis=0), reach)
+        return Agreement(frame, off, evidence, np.median(everywhere, axis=0), reach)
 
 
 def _saliency(stimulus: Stimulus) -> Array:

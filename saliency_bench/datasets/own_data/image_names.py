@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from decimal import MAX_PREC, Context, Decimal
 from pathlib import PurePosixPath
 
 from saliency_bench.datasets.matching import same_text
 from saliency_bench.imaging.read import IMAGE_SUFFIXES
+
+_NUMBER = re.compile(r"\d+([.,]\d+)?([eE][+-]?\d\d?)?")
 
 
 class ImageFinder:
@@ -21,6 +24,7 @@ class ImageFinder:
             for alias in {self._loose(id), self._loose(id.rpartition("/")[2])}
         ]
         self._uses = Counter(alias for alias, _ in loose)
+        self._ids = list(ids)
         self._unique = {alias: position for alias, position in loose if self._uses[alias] == 1}
 
     def find(self, name: str) -> int | None:
@@ -30,8 +34,23 @@ class ImageFinder:
                 return position
         return None
 
+    def position(self, name: str) -> int:
+        """The same as `find`, with -1 for a name that is no image's."""
+        return -1 if (found := self.find(name)) is None else found
+
     def is_ambiguous(self, name: str) -> bool:
         return any(self._uses[self._loose(spelling)] > 1 for spelling in self._spellings(name))
+
+    def merged_by_a_spreadsheet(self, names: Collection[str]) -> list[str]:
+        """Find each name such as 1.1 that may also stand for 1.10, an image that no name means."""
+        named = {self.find(name) for name in names}
+        unnamed = {self._loose(id): id for n, id in enumerate(self._ids) if n not in named}
+        return [
+            f"'{name}' may also stand for the image {twin}, which no row names: a spreadsheet "
+            "turns both names into one number. Write the names with their extensions"
+            for name in map(str.strip, names)
+            if _NUMBER.fullmatch(name) and (twin := unnamed.get(self._loose(name)))
+        ]
 
     def why_not(self, name: str) -> str:
         if self.is_ambiguous(name):
@@ -49,5 +68,6 @@ class ImageFinder:
 
     @staticmethod
     def _loose(name: str) -> str:
-        number = re.fullmatch(r"0*(\d+)([.,]0+)?", name)
-        return number[1] if number else name.casefold()
+        if _NUMBER.fullmatch(name):
+            return f"{Decimal(name.replace(',', '.')).normalize(Context(MAX_PREC)):f}"
+        return name.casefold()

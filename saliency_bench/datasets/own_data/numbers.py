@@ -7,6 +7,7 @@ import numpy as np
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
+from saliency_bench.datasets.own_data.cells import SEPARATOR, Cells
 
 EMPTY = {"", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -17,33 +18,43 @@ _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][.,]\d{3}")
 class NumberReader:
     """Reads decimal points and commas; `1,024` follows the file's other numbers or is refused."""
 
-    def __init__(self, columns: Sequence[Sequence[str]], delimiter: str) -> None:
-        joined = "\n".join("\n".join(set(cells)) for cells in columns)
-        self._ordinary = "," not in joined and delimiter == ","
-        telling = r"(?m)^(?!\s*[+-]?[1-9][.,]\d{{3}}\s*$).*\d[{}]\d+\s*$"
-        marks = {
-            mark for mark in ".," if mark in joined and re.search(telling.format(mark), joined)
-        }
-        self._decimal_marks = {"."} if self._ordinary else marks
+    def __init__(self, columns: Sequence[Cells], delimiter: str) -> None:
+        chunks = [chunk for cells in columns for chunk in cells.chunks]
+        ordinary = delimiter == "," and not any("," in chunk for chunk in chunks)
+        self._decimal_marks = {"."} if ordinary else {m for m in ".," if _is_decimal(m, chunks)}
 
-    def column(
-        self, cells: Sequence[str], role: str, lines: Sequence[int], problems: list[str]
-    ) -> Array:
-        if self._decimal_marks == {"."}:
+    def column(self, cells: Cells, role: str, lines: Sequence[int], problems: list[str]) -> Array:
+        """Empty cells become NaN. So do those that are no numbers, which `problems` then names."""
+        parts, faults = [np.empty(0)], dict[str, str]()
+        for chunk in cells.chunks:
             try:
-                return np.array(cells, dtype=np.float64)
+                parts.append(self._simple_numbers(chunk))
             except ValueError:
-                pass  # Some cell is empty or odd: look at each.
-        values, faults = {}, {}
+                parts.append(self._any_numbers(chunk.split(SEPARATOR), faults))
+        if faults:
+            problems += [
+                f"line {line}: {role} = '{cell}' {faults[cell]}"
+                for line, cell in zip(lines, cells, strict=True)
+                if cell in faults
+            ]
+        return np.concatenate(parts)
+
+    def _simple_numbers(self, chunk: str) -> Array:
+        """The fast way. It raises a ValueError where a cell needs a closer look."""
+        if self._decimal_marks == {","} and "." not in chunk:
+            chunk = chunk.replace(",", ".")
+        elif self._decimal_marks != {"."} and "." in chunk:
+            raise ValueError
+        cells = chunk.split(SEPARATOR)
+        return np.array(["nan" if cell in EMPTY else cell for cell in cells], np.float64)
+
+    def _any_numbers(self, cells: Sequence[str], faults: dict[str, str]) -> Array:
+        values = {}
         for cell in set(cells):
             try:
                 values[cell] = self._number(cell)
             except BenchError as error:
-                values[cell], faults[cell] = np.nan, f"{role} = '{cell}' {error}"
-        if faults:
-            problems += [
-                f"line {n}: {faults[c]}" for n, c in zip(lines, cells, strict=True) if c in faults
-            ]
+                values[cell], faults[cell] = np.nan, str(error)
         return np.fromiter(map(values.__getitem__, cells), np.float64, len(cells))
 
     def _number(self, cell: str) -> float:
@@ -64,3 +75,9 @@ class NumberReader:
         if not _PLAIN_NUMBER.fullmatch(text):
             raise BenchError("is not a number")
         return float(text)
+
+
+def _is_decimal(mark: str, chunks: Sequence[str]) -> bool:
+    """Whether some number has that mark where it cannot separate thousands."""
+    telling = re.compile(rf"(?m)^(?!\s*[+-]?[1-9][.,]\d{{3}}\s*$).*\d[{mark}]\d+\s*$")
+    return any(mark in chunk and telling.search(chunk.replace(SEPARATOR, "\n")) for chunk in chunks)

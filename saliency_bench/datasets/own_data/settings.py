@@ -1,5 +1,7 @@
 """`dataset.toml`."""
 
+import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,14 +10,16 @@ from pydantic import BaseModel, ConfigDict, Field
 from saliency_bench.core.errors import BenchError, unknown_name
 from saliency_bench.core.files import read_toml
 from saliency_bench.core.validation import validated
-from saliency_bench.datasets.own_data.frame import Placement
+from saliency_bench.datasets.own_data.frame import Placement, Units
 from saliency_bench.datasets.own_data.headings import ROLES
 
+_Number = Annotated[float, Field(strict=True)]
 _Positive = Annotated[float, Field(gt=0, strict=True)]
+_TimeUnit = Literal["s", "ms", "us", "ns"]
 
 
 class StudySettings(BaseModel):
-    """None is what the user has not stated."""
+    """What the user has stated. None stands for a setting that is absent."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -26,8 +30,18 @@ class StudySettings(BaseModel):
     origin: Literal[0, 1, "center"] = 0
     screen: tuple[_Positive, _Positive] | None = None
     placement: Placement | None = None
-    units: Literal["pixels", "fractions"] | None = None
+    image_box: tuple[_Number, _Number, _Positive, _Positive] | None = None
+    units: Units | None = None
     y_axis: Literal["down", "up"] | None = None
+    regions_frame: Literal["image", "screen"] | None = None
+    clock: Literal["trial", "recording"] | None = None
+    index_counts: Literal["trial", "recording"] | None = None
+    onset_unit: _TimeUnit | None = None
+    duration_unit: _TimeUnit | None = None
+    rows: Literal["fixations", "samples"] | None = None
+    file_names: str | None = None
+    exclude: tuple[str | int, ...] = ()
+    keep: tuple[str | int, ...] = ()
     columns: dict[str, str] = {}
 
 
@@ -42,3 +56,12 @@ def read_settings(path: Path) -> StudySettings:
         if key not in ROLES:
             raise BenchError(f"{path}: {unknown_name('column', key, ROLES)}")
     return validated(StudySettings, given, str(path))
+
+
+def add_lines(*lines: str) -> str:
+    """The end of a message that asks for settings: the lines to add, ready to copy."""
+    return "at the top of dataset.toml:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def toml_list(names: Iterable[object]) -> str:
+    return json.dumps([str(name) for name in names], ensure_ascii=False)

@@ -1,29 +1,33 @@
-"""The wanted columns of a table, from text, a workbook or JSON, as people really save them."""
+"""The wanted columns of a table, from text, a workbook, JSON or .asc, as people save them."""
 
 import codecs
 import csv
 import itertools
 import json
-import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import parse_shallow
-from saliency_bench.datasets.own_data.headings import OPTIONAL_ROLES, Header, heading
+from saliency_bench.datasets.own_data.cells import Cells, Rows, cell_text
+from saliency_bench.datasets.own_data.eyelink_asc import asc_rows
+from saliency_bench.datasets.own_data.headings import Header, heading
+from saliency_bench.datasets.own_data.scanpath_json import scanpath_rows
 
 MAX_TABLE_BYTES = 2 * 10**9
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods", ".json")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods", ".json", ".asc")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEADER_WITHIN_LINES = 200
-_JSON_NAMES = {"name": "image", "t": "duration"}
+_ROWS_IN_A_CHUNK = 2000
+_NEEDED = ("image", "subject", "x", "y", "relative_x", "relative_y")
+"""A row that ends before one of these columns is cut short."""
 
 Recogniser = Callable[[Sequence[str]], Header | None]
-_Rows = Iterator[tuple[int, list[str]]]
 
 
 @dataclass
@@ -33,7 +37,7 @@ class Sheet:
     titles: list[list[str]]
     """The rows above the header."""
     delimiter: str = ","
-    cells: dict[str, list[str]] = field(default_factory=dict)
+    cells: dict[str, Cells] = field(default_factory=dict)
     lines: "array[int]" = field(default_factory=lambda: array("q"))
     starts: list[int] = field(default_factory=list)
     """The rows at which another file, or another scanpath, was joined on."""
@@ -44,8 +48,10 @@ class Sheet:
         return next((value.strip() for name, _, value in pairs if heading(name) == key), None)
 
 
-def read_sheet(path: Path, recognise: Recogniser) -> Sheet | None:
-    """None if no row near the top is a header."""
+def read_sheet(
+    path: Path, recognise: Recogniser, is_image: Callable[[str], bool] = bool
+) -> Sheet | None:
+    """Return None if no row near the top is a header. `is_image` knows the study's images."""
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise BenchError(f"{path} is larger than the limit of {MAX_TABLE_BYTES // 10**9} GB.")
     with path.open("rb") as file:
@@ -53,30 +59,35 @@ def read_sheet(path: Path, recognise: Recogniser) -> Sheet | None:
     try:
         if start in _WORKBOOK_STARTS:  # Data Viewer calls its text files .xls too.
             return _from_workbook(path, recognise)
-        with path.open(encoding=_encoding(path, start)) as text:
+        with open_text(path) as text:
             if path.suffix.lower() == ".json":
-                return _collect(
-                    path,
-                    _scanpath_rows(parse_shallow(json.loads, text.read().lstrip("\ufeff"))),
-                    recognise,
-                )
+                content = parse_shallow(json.loads, text.read().lstrip("\ufeff"))
+                return _collect(path, scanpath_rows(content), recognise)
+            if path.suffix.lower() == ".asc":
+                return _collect(path, asc_rows(text, is_image), recognise)
             return _from_text(path, text, recognise)
     except (BenchError, UnicodeError, json.JSONDecodeError) as error:
         raise BenchError(f"{path}: {error}.") from None
 
 
-def _encoding(path: Path, start: bytes) -> str:
+def open_text(path: Path) -> TextIO:
+    """Open a text file in the encoding that it was saved in."""
     from charset_normalizer import from_bytes
 
     with path.open("rb") as file:  # Only the lines that can tell, since an export may be huge.
+        start = file.peek(4)[:4]
         marked = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         telling = (
-            [start] if marked else itertools.islice((x for x in file if not x.isascii()), 2000)
+            [start]
+            if marked
+            else itertools.islice(itertools.filterfalse(bytes.isascii, file), 2000)
         )
-        found = from_bytes(b"".join(telling), threshold=9, cp_isolation=_ENCODINGS).best()
+        matches = from_bytes(b"".join(telling), threshold=9, cp_isolation=_ENCODINGS)
+    # Text that is valid UTF-8 is that, even if a lone "μ" would look more usual in Windows-1252.
+    found = next((one for one in matches if one.encoding == "utf_8"), matches.best())
     if found is None:
         raise BenchError("it is not in UTF-8, UTF-16 or Windows-1252; save it as CSV UTF-8")
-    return found.encoding
+    return path.open(encoding=found.encoding)
 
 
 def _from_text(path: Path, text: Iterator[str], recognise: Recogniser) -> Sheet | None:
@@ -93,7 +104,7 @@ def _from_text(path: Path, text: Iterator[str], recognise: Recogniser) -> Sheet 
     return None
 
 
-def _text_rows(text: Iterable[str], delimiter: str, before: int) -> _Rows:
+def _text_rows(text: Iterable[str], delimiter: str, before: int) -> Rows:
     reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for row in reader:
@@ -111,7 +122,7 @@ def _from_workbook(path: Path, recognise: Recogniser) -> Sheet | None:
             for name in book.sheet_names:
                 page = book.get_sheet_by_name(name, load_merged_cells=False)
                 rows = (
-                    [_text(value) for value in row]
+                    [cell_text(value) for value in row]
                     for row in (page.iter_rows() if page.height else ())
                 )
                 if sheet := _collect(path, enumerate(rows, 1), recognise):
@@ -125,41 +136,7 @@ def _from_workbook(path: Path, recognise: Recogniser) -> Sheet | None:
     return next(iter(found.values()), None)
 
 
-def _scanpath_rows(records: Any) -> _Rows:
-    """A header before each scanpath, whose lists become rows. A line is a record's number."""
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise BenchError(
-            'it must be a list of scanpaths, as in [{"name": ..., "X": [...], "Y": [...]}]'
-        )
-    keys = list(dict.fromkeys(key for record in records for key in record))
-    taken = {key.lower() for key in keys}
-    header = [
-        k if _JSON_NAMES.get(k.lower(), k.lower()) in taken else _JSON_NAMES[k.lower()]
-        for k in keys
-    ]
-    yield 0, header
-    for number, record in enumerate(records, 1):
-        axes = {
-            len(v) for k, v in record.items() if k.lower() in ("x", "y") and isinstance(v, list)
-        }
-        if len(axes) > 1:
-            raise BenchError(f"record {number}: X and Y differ in length")
-        if axes:
-            yield number, header
-        values = [record.get(key) for key in keys]
-        for place in range(max(axes, default=1)):
-            row = (
-                (v[place] if place < len(v) else None) if isinstance(v, list) else v for v in values
-            )
-            yield number, [_text(value) for value in row]
-
-
-def _text(value: object) -> str:
-    whole = isinstance(value, float) and value.is_integer()
-    return "" if value is None else str(int(value) if whole else value)  # type: ignore[call-overload]
-
-
-def _collect(path: Path, rows: _Rows, recognise: Recogniser) -> Sheet | None:
+def _collect(path: Path, rows: Rows, recognise: Recogniser) -> Sheet | None:
     titles: list[list[str]] = []
     for _, row in itertools.islice(rows, _HEADER_WITHIN_LINES):
         if header := recognise(row):
@@ -168,19 +145,22 @@ def _collect(path: Path, rows: _Rows, recognise: Recogniser) -> Sheet | None:
     return None
 
 
-def _fill(sheet: Sheet, rows: _Rows, recognise: Recogniser) -> Sheet:
-    sheet.cells = {role: [] for role in sheet.header.places}
+def _fill(sheet: Sheet, rows: Rows, recognise: Recogniser) -> Sheet:
+    sheet.cells = {role: Cells() for role in sheet.header.positions}
     header, start = sheet.header, sheet.header.format.rows_start_with
     # Exports that were joined end to end repeat their header, and their titles above it.
-    landmark, titles = header.cells[max(header.places.values())], sum(map(any, sheet.titles))
+    landmark = header.cells[max(header.positions.values())]
+    titles = sum(map(any, sheet.titles))
     odd: list[tuple[int, list[str]]] = []
-    width, needed, columns = _layout(sheet, header)
+    chunk: list[Sequence[str]] = []
+    width, needed, wanted = _layout(sheet, header)
     for line, row in rows:
         if landmark in row and (again := header if row == header.cells else recognise(row)):
-            if again.places.keys() != header.places.keys() or len(odd) > titles:
+            if again.positions.keys() != header.positions.keys() or len(odd) > titles:
                 raise BenchError(f"line {line}: this header has other columns than the first")
+            if again is not header:
+                width, needed, wanted = _layout(sheet, again)
             header, odd = again, []
-            width, needed, columns = _layout(sheet, header)
             sheet.starts.append(len(sheet.lines))
         elif not "".join(row).strip() or row[0].startswith("# ") or not row[0].startswith(start):
             continue
@@ -192,25 +172,26 @@ def _fill(sheet: Sheet, rows: _Rows, recognise: Recogniser) -> Sheet:
             break
         else:
             sheet.lines.append(line)
-            row += [""] * (width - len(row))
-            for append, place in columns:
-                append(sys.intern(row[place]))  # Names repeat, and so do most coordinates.
+            chunk.append(wanted(row if len(row) >= width else row + [""] * (width - len(row))))
+            if len(chunk) == _ROWS_IN_A_CHUNK:
+                _store(sheet, chunk)
     if odd:
         raise BenchError(
             f"line {odd[0][0]}: it has {len(odd[0][1])} fields, and the header has {width}. Is the "
             "file cut short, or does it use commas both as separators and in numbers"
         )
+    _store(sheet, chunk)
     return sheet
 
 
-def _layout(
-    sheet: Sheet, header: Header
-) -> tuple[int, int, list[tuple[Callable[[str], None], int]]]:
-    """The header's width, how many cells a row must have, and where each column's cells go."""
-    width = max(place for place, cell in enumerate(header.cells) if cell.strip()) + 1
-    needed = max(place for role, place in header.places.items() if role not in OPTIONAL_ROLES) + 1
-    return (
-        width,
-        needed,
-        [(sheet.cells[role].append, place) for role, place in header.places.items()],
-    )
+def _store(sheet: Sheet, chunk: list[Sequence[str]]) -> None:
+    for cells, column in zip(sheet.cells.values(), zip(*chunk, strict=True), strict=False):
+        cells.extend(column)
+    chunk.clear()
+
+
+def _layout(sheet: Sheet, header: Header) -> tuple[int, int, Callable[[list[str]], Sequence[str]]]:
+    """The header's width, how many cells a row must have, and what picks the wanted ones."""
+    width = max(position for position, cell in enumerate(header.cells) if cell.strip()) + 1
+    needed = max((header.positions[r] + 1 for r in _NEEDED if r in header.positions), default=0)
+    return width, needed, itemgetter(*(header.positions[role] for role in sheet.cells))

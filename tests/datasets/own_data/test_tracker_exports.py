@@ -9,23 +9,11 @@ import numpy as np
 import pytest
 
 import saliency_bench as sb
-from tests.support import DATA
+from tests.datasets.own_data.support import copy, load, printed_lines, scores
 
-CLEAN = [2.3157, 0.8265, 0.4986]
+CLEAN, EIGHT_IMAGES = [2.3157, 0.8265, 0.4986], [3.2166, 0.8582, 0.6002]
 FITTED = 'screen = [1600, 1000]\nplacement = "fitted"\nunits = "fractions"\n'
 CENTERED = 'screen = [200, 160]\nplacement = "centered"\n'
-
-
-def copy(case, stating=""):
-    shutil.copytree(DATA / "cases" / case, "study")
-    shutil.copytree((DATA / "cases" / case).with_name("maps"), "maps")
-    settings = Path("study/dataset.toml")
-    settings.write_text(stating + settings.read_text())
-    return settings
-
-
-def scores(**options):
-    return sb.evaluate("maps", "study", ["nss", "cc", "kl"], **options).summary().iloc[0].tolist()
 
 
 CASES = {
@@ -180,11 +168,101 @@ def test_two_spellings_of_an_observer_matter_only_when_observers_do(study):
 
 
 @pytest.mark.parametrize(
-    ("onsets", "places"),
-    [([0, 200, 400, 600, 0, 300, 500], [1, 2, 3, 4, 1, 2, 3]), ([500, 0, 900, 200], [3, 1, 4, 2])],
-    ids=["shown twice", "sorted by another column"],
+    ("case", "stated", "expected"),
+    [
+        ("tobii-glasses-snapshot/study", "", [2.8037, 0.8246, 0.6447]),
+        ("eyelink-asc/study", "", EIGHT_IMAGES),
+        ("json-keyed-by-image/study", "", EIGHT_IMAGES),
+        ("file-per-trial-names/study", "", EIGHT_IMAGES),
+        ("file-per-trial-names/study", 'file_names = "{subject}_{image}.csv"\n', EIGHT_IMAGES),
+    ],
 )
-def test_places_in_a_trial_follow_the_onsets(study, onsets, places):
-    rows = [f"d,s,{30 + 5 * n},30,{onset}" for n, onset in enumerate(onsets)]
-    study.table.write_text("\n".join(["image,subject,x,y,onset", *rows]))
-    assert sb.load_dataset(study.folder).fixations["d"].index.tolist() == places
+def test_other_forms_score_like_the_clean_table(case, stated, expected):
+    copy(case, stated)
+    assert scores() == pytest.approx(expected, abs=1e-4)
+
+
+def test_onsets_on_the_trackers_clock_are_asked_about_only_when_they_matter():
+    settings = copy("onsets-on-tracker-clock/study")
+    assert scores() == pytest.approx(EIGHT_IMAGES, abs=1e-4)
+    with pytest.raises(sb.BenchError, match="--time needs") as refusal:
+        scores(time="0:600")
+    settings.write_text(printed_lines(refusal.value) + settings.read_text())
+    assert scores(time="0:600") == pytest.approx([2.9007, 0.5501, 1.6575], abs=1e-4)
+    assert "first fixation" in " ".join(sb.load_dataset("study").notes)
+
+
+@pytest.mark.parametrize(
+    ("case", "fields"),
+    [
+        ("study", "fixations.subj, fixations.coord"),
+        ("study-clicks", r"userdata\(i\).fixations.enc"),
+    ],
+)
+def test_structs_are_described_with_the_table_to_write(case, fields):
+    copy(f"mat-structs/{case}")
+    with pytest.raises(sb.BenchError, match=f"{fields}.*Write fixations.csv"):
+        scores()
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "recording id,fixation id,fixation x [px],fixation y [px]",
+        "id,dispersion,norm_pos_x,norm_pos_y",
+        "Participant name,Gaze point 3D X,Fixation point X,Fixation point Y",
+    ],
+)
+def test_a_scene_cameras_coordinates_are_refused_unless_they_are_named(header):
+    table, (x, y) = [header, "1,1,20,30", "1,2,40,35"], header.split(",")[2:]
+    with pytest.raises(sb.BenchError, match="scene camera"):
+        load(table, images="a")
+    assert load(table, f'[columns]\nx = "{x}"\ny = "{y}"', images="a").fixation_count == 2
+
+
+def test_the_column_that_names_the_images_is_found_among_several():
+    header = "RECORDING_SESSION_LABEL,picture,stimulus,CURRENT_FIX_X,CURRENT_FIX_Y"
+    assert load([header, "p,left,a,5,6", "p,right,b,7,8"]).fixations["b"].x.tolist() == [7]
+    with pytest.raises(sb.BenchError, match="'picture' and 'stimulus' name different images"):
+        load([header, "p,b,a,5,6", "p,a,b,7,8"])
+
+
+def test_two_columns_for_one_fact_are_asked_about():
+    table = ["image,CURRENT_FIX_X,CURRENT_FIX_Y,CURRENT_FIX_DURATION,duration", "a,5,6,250,3000"]
+    with pytest.raises(sb.BenchError, match="both 'duration' and") as refusal:
+        load(table).column("duration", "--weight")
+    stated = "[columns]\n" + printed_lines(refusal.value)
+    assert load(table, stated).fixations["a"].duration.tolist() == [250]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("p.edf", "", "edf2asc"),
+        ("p.asc", "START 5 RIGHT EVENTS\n5 10.0 10.0 900.0", "no EFIX lines"),
+        ("p.asc", "START 5 RIGHT EVENTS\nEFIX R 5 204 200 10.0 1", "line 2 is cut short"),
+        ("p.asc", "START 5 RIGHT EVENTS\nEVENTS HREF RIGHT", "HREF"),
+        ("p.json", '{"annotations": [], "type": "fixations"}', "keys annotations, type"),
+        ("a_b.csv", "x,y\n5,6", "(?s)of the image b or of a.*file_names"),
+        ("p_a_1.csv", "x,y\n5,6", "(?s)which image.*file_names"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_refused_for_the_right_cause(name, content, cause):
+    with pytest.raises(sb.BenchError, match=cause):
+        load(None, files={f"fixations/{name}": content})
+
+
+def test_names_with_a_trials_number_do_not_pass_for_observers():
+    files = {f"fixations/p_t{n}_{image}.csv": f"x,y\n5,{n}" for n, image in enumerate("ab", 1)}
+    with pytest.raises(sb.BenchError, match="file_names"):
+        load(None, files=files).column("subject", "--by observer")
+    dataset = load(None, 'file_names = "{subject}_t{trial}_{image}.csv"', files=files)
+    assert (dataset.fixations["b"].subject[0], dataset.fixations["b"].trial[0]) == ("p", 2)
+
+
+def test_a_timestamp_without_a_unit_or_durations_is_asked_about():
+    header = "Recording timestamp,Participant name,Presented Media name,Fixation point X,Fixation point Y"  # noqa: E501
+    table = [header, *((1000 * time, "p", "a", 10 + time // 200, 9) for time in range(0, 600, 20))]
+    with pytest.raises(sb.BenchError, match="has no unit") as refusal:
+        load(table).column("onset", "--time")
+    assert load(table, printed_lines(refusal.value)).fixations["a"].onset.tolist() == [0, 200, 400]

@@ -1,0 +1,165 @@
+"""From rows that may be samples, saccades or messages to one row for each fixation."""
+
+import numpy as np
+
+from saliency_bench.core.arrays import Array
+from saliency_bench.datasets.facts import FILE, RULE, SETTINGS
+from saliency_bench.datasets.own_data.settings import add_lines
+from saliency_bench.datasets.own_data.table import (
+    OBSERVER,
+    Table,
+    changes,
+    for_each,
+    in_order,
+    runs,
+)
+
+NO_FIXATIONS, _REPEATS = "that are no fixations", "that repeat a fixation"
+_FIXATION_WORDS, _SACCADE_WORDS = {"fixation", "fix", "fixa"}, {"saccade", "sacc", "sac"}
+_ROWS_LINE = add_lines('rows = "samples"  # or "fixations", if each row is a fixation of its own')
+
+
+def to_fixations(table: Table) -> None:
+    """Also add the columns `run` (an observer's consecutive rows on one slide) and `early`."""
+    blank = np.isnan(table["x"]) & np.isnan(table["y"])
+    has_event = ~_is_one_of(table, "event", {""}) if "event" in table else ~blank
+    if table.header.snapshots:  # Elsewhere in the room, nothing is mapped.
+        table.skip(~has_event, NO_FIXATIONS)
+    else:
+        # A message or a mouse click without an image does not interrupt the image around it.
+        aside = ~_is_one_of(table, "sensor", {"eye tracker"}) if "sensor" in table else False
+        table.skip(table["nameless"] & (aside | ~has_event), NO_FIXATIONS)
+    _mark_runs(table)
+    if "time" in table and "subject" in table and _time_falls(table):
+        table.take(in_order(table.key("recording", "subject"), table["time"]))
+        _mark_runs(table)
+    if "time" in table:
+        table.columns["slide start"] = for_each(table["run"], np.fmin, table["time"])[table["run"]]
+        table.columns["slide end"] = for_each(table["run"], np.fmax, table["time"])[table["run"]]
+    table.skip(~_are_fixations(table), NO_FIXATIONS)
+    table.columns["early"] = np.zeros(len(table), np.bool_)
+    if len(table):
+        (_merge_a_trackers_samples if table.header.format.merge else _merge_plain_samples)(table)
+
+
+def _is_one_of(table: Table, role: str, words: set[str]) -> Array:
+    return np.array([name.casefold() in words for name in table.names[role]])[table[role]]
+
+
+def _mark_runs(table: Table) -> None:
+    observer = table.key(*OBSERVER)
+    table.columns["run"] = runs(in_order(observer), observer, table.key("image", "trial"))
+
+
+def _time_falls(table: Table) -> bool:
+    """Whether the samples were sorted by something else than their time."""
+    order = in_order(table["run"])
+    return bool((np.diff(table["time"][order]) < 0)[~changes(order, table["run"])[1:]].any())
+
+
+def _are_fixations(table: Table) -> Array:
+    """A fixation may lack a position: it is dropped later, and keeps its index."""
+    blank = np.isnan(table["x"]) & np.isnan(table["y"])
+    if "event" in table:
+        return _is_one_of(table, "event", set(table.header.format.fixation))
+    for role in [role for role in table.columns if role.startswith("event ")]:
+        marked = _is_one_of(table, role, _FIXATION_WORDS)
+        if marked.any() and _is_one_of(table, role, _SACCADE_WORDS).any():
+            table.learn("Events", f"Only the fixations of the column '{role[6:]}'", RULE)
+            return marked
+    return np.asarray(~(blank & bool(table.header.format.merge)))
+
+
+def _merge_a_trackers_samples(table: Table) -> None:
+    order = in_order(table.key(*OBSERVER, "eye"))
+    same = [table[role] for role in (["id"] if "id" in table else ["x", "y"])]
+    fixation = runs(order, table["run"], table.key("eye"), *same)
+    if "id" in table:
+        # The tracker's number stays the same when the next slide appears during a fixation.
+        # An onset of 0 shows that the numbers began again with the slide.
+        alike = [table[role] for role in ("onset", "duration") if role in table][:1]
+        goes_on = ~changes(order, table.key(*OBSERVER, "eye"), table["id"], *alike)
+        if "onset" in table:
+            goes_on &= table["onset"][order] != 0
+        table.columns["early"][order] = goes_on & changes(order, fixation)
+        table.learn_column("Samples", "id", " numbers the fixations")
+    else:
+        table.learn("Samples", "Consecutive rows with one position are one fixation", RULE)
+    _merge(table, fixation, mean=table.header.format.merge == "mean")
+    if "id" in table and "subject" in table:
+        distinct = table.key(*OBSERVER, "eye", "image", "trial", "id", "onset", "time").max() + 1
+        if "onset" in table and distinct < len(table) * 0.9:
+            table.doubts.append(
+                "the rows of one fixation do not follow each other. Sort them in the order in "
+                "which they were recorded."
+            )
+
+
+def _merge_plain_samples(table: Table) -> None:
+    order, stated = in_order(table.key("run", "eye")), table.stated.rows
+    lost = (table["x"] == 0) & (table["y"] == 0) & (table.stated.origin != "center")
+    empty = (np.isnan(table["x"]) & np.isnan(table["y"])) | lost
+    index = [table["index"]] if "index" in table else []
+    trial = [table["run"], table.key("eye")]
+    same = index if index and stated == "samples" else [table["x"], table["y"], *index]
+    fixation = runs(order, *trial, empty, *same)
+    lengths = np.bincount(fixation[~empty])
+    lengths = lengths[lengths > 0]
+    if not len(lengths) or stated == "fixations":
+        table.learn("Samples", "Each row is one fixation", SETTINGS if stated else RULE)
+    elif stated == "samples" or lengths.min() > 1:
+        table.columns["fixation"] = fixation
+        table.skip(empty, NO_FIXATIONS)
+        _merge(table, table.columns.pop("fixation"), mean=len(same) == 1)
+        how = "one index" if len(same) == 1 else "one position"
+        source = SETTINGS if stated else RULE
+        table.learn("Samples", f"Consecutive rows with {how} are one fixation", source)
+    else:
+        source = FILE if table.header.format.name else RULE
+        table.learn("Samples", "Each row is one fixation", source)
+        if not table.header.format.name:
+            _ask_about_samples(table, order, empty, int(lengths.sum()) - len(lengths))
+
+
+def _ask_about_samples(table: Table, order: Array, empty: Array, repeats: int) -> None:
+    count = np.count_nonzero(~empty)
+    if repeats > max(10, 0.15 * count):
+        table.doubts.append(
+            f"{repeats:,} of its {count:,} rows have the position of the row before them, so they "
+            f"may be samples, several for each fixation. Say what they are {_ROWS_LINE}"
+        )
+    for role in (role for role in ("index", "onset") if role in table and "subject" in table):
+        again = ~changes(order, table["run"], table.key("eye"), table[role])
+        if (rows := np.count_nonzero(again & ~np.isnan(table[role][order]))) > 10 + count / 3:
+            table.doubts.append(
+                f"{rows:,} of its {count:,} rows have the {role} of the row before them. If "
+                'each eye has a row, name the eye\'s column under [columns], as in eye = "EYE". '
+                f"Otherwise say what the rows are {_ROWS_LINE}"
+            )
+    if "index" not in table and np.count_nonzero(empty) > 2 + count / 2:
+        table.unusable["index"] = (
+            f"{np.count_nonzero(empty):,} rows have no position. They may be saccades between "
+            f"samples, or fixations that were lost and keep their index. Say which {_ROWS_LINE}"
+        )
+
+
+def _merge(table: Table, fixation: Array, *, mean: bool) -> None:
+    """Keep the first row of each fixation, and give it the values of the whole."""
+    rows = np.arange(len(table), dtype=np.int32)
+    firsts = for_each(fixation, np.minimum, rows)[fixation] == rows
+    own = fixation[firsts]
+    whole = {}
+    for role in (r for r in ("x", "y", "other_x", "other_y", "duration") if r in table):
+        known = ~np.isnan(table[role])
+        if mean and role != "duration":
+            totals = np.bincount(fixation, np.where(known, table[role], 0))[own]
+            counts = np.bincount(fixation, known)[own]
+            whole[role] = totals / np.where(counts, counts, np.nan)
+        else:
+            last = for_each(fixation, np.maximum, np.where(known, rows, -1))[own]
+            whole[role] = np.where(last >= 0, table[role][last], np.nan)
+    for role in (role for role in ("time", "onset") if role in table):
+        whole[f"last {role}"] = for_each(fixation, np.fmax, table[role])[own]
+    whole["samples"] = np.bincount(fixation)[own].astype(np.int32)
+    table.skip(~firsts, _REPEATS)
+    table.columns |= whole
