@@ -39,8 +39,12 @@ def write_page(
     command: str = "report",
     *,
     summary: Sequence[str] = (),
+    beside: Mapping[str, str] | None = None,
 ) -> Path:
-    """Returns the path of the page, which needs no other file and no network."""
+    """Returns the path of the page, which needs no other file and no network.
+
+    A report comes with each table and figure as files. Any other page comes with those `beside` it.
+    """
     files: dict[str, str | bytes] = {}
     markdown, latex = [f"# {markdown_text(title)}\n", *_paragraphs(summary)], []
     for depth, section in _in_order(sections):
@@ -74,8 +78,8 @@ def write_page(
         f"\\usepackage{{booktabs}}\n\\begin{{document}}\n{''.join(latex)}\\end{{document}}\n"
     )
     files["index.html"] = _html(title, summary, sections)
-    if command == "inspect":  # It is for looking at, not for a paper.
-        files = {"index.html": files["index.html"]}
+    if command != "report":  # Such a page is for looking at, not for a paper.
+        files = {"index.html": files["index.html"], **(beside or {})}
     with ListedOutput(folder, command).writing() as draft:
         for name, content in files.items():
             (draft / name).write_bytes(content.encode() if isinstance(content, str) else content)
