@@ -223,3 +223,26 @@ _METRICS = (
     ),
 )
 BUILT_IN_METRICS = {metric.name: metric for metric in _METRICS}
+
+
+def _sauc_of_each(saliency: PreparedMap, truth: ImageTruth) -> Array:
+    of_each = location.threshold_areas if truth.protocol.thresholded_sauc else location.rank_shares
+    return of_each(saliency, truth.every_pixel, truth.negatives)
+
+
+FIXATION_SCORES: dict[Metric, Callable[[PreparedMap, ImageTruth], Array]] = {
+    BUILT_IN_METRICS["auc_borji"]: lambda saliency, truth: location.threshold_areas(
+        saliency, truth.every_pixel
+    ),
+    BUILT_IN_METRICS["auc"]: lambda saliency, truth: location.rank_shares(
+        saliency, truth.every_pixel
+    ),
+    BUILT_IN_METRICS["sauc"]: _sauc_of_each,
+    BUILT_IN_METRICS["nss"]: lambda saliency, truth: location.z_scores(
+        saliency, truth.every_pixel, truth.protocol.nss_ddof
+    ),
+    BUILT_IN_METRICS["ig"]: lambda density, truth: location.information_gains(
+        density, truth.every_pixel, truth.baseline
+    ),
+}
+"""These metrics are means of a score for each fixation. All others change with their number."""

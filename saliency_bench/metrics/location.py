@@ -5,7 +5,6 @@ The MATLAB benchmark draws random numbers for its three AUCs. These are their ex
 
 import math
 from dataclasses import dataclass
-from statistics import fmean
 
 import numpy as np
 
@@ -77,22 +76,33 @@ def rank_auc(
     return float(np.average(rank_shares(saliency, pixels, negatives), weights=weights))
 
 
-def threshold_auc(
+def threshold_areas(
     saliency: PreparedMap, pixels: Array, negatives: Negatives | None = None
-) -> float:
-    """The area under the ROC curve through eleven evenly spaced thresholds.
+) -> Array:
+    """For each fixation alone, the area under the ROC curve through eleven even thresholds.
 
-    A value on a threshold counts as above it. If the map's minimum is positive, the MATLAB code
-    may round such a value to either side, so the mean of the two areas is returned.
+    A value on a threshold is above it. If the map's minimum is positive, the original's
+    subtraction rounds such a value either way, and the mean of the two areas is taken.
     """
     if saliency.constant:
-        return 0.5
+        return np.full(len(pixels), 0.5)
     nudges = (-_TIE, _TIE) if saliency.starts_above_zero else (-_TIE,)
     thresholds = np.array([np.r_[1 - _TIE, _INNER_THRESHOLDS + nudge] for nudge in nudges])
     levels = saliency.levels(thresholds)
     false_alarms = 1 - _NegativeRanks(saliency, negatives).shares_around(levels)[0]
-    hits = 1 - np.sort(saliency.at(pixels)).searchsorted(levels) / len(pixels)
-    return fmean(map(_area, false_alarms, hits))
+    values, areas = saliency.at(pixels), []
+    for own_levels, own_alarms in zip(levels, false_alarms, strict=True):
+        # The curve rises from 0 to 1 between the last threshold missed and the first one reached.
+        missed = len(own_levels) - own_levels[::-1].searchsorted(values, "right")
+        corners = np.r_[0, own_alarms, 1]
+        areas.append(1 - (corners[missed] + corners[missed + 1]) / 2)
+    return np.asarray(np.mean(areas, axis=0))
+
+
+def threshold_auc(
+    saliency: PreparedMap, pixels: Array, negatives: Negatives | None = None
+) -> float:
+    return float(threshold_areas(saliency, pixels, negatives).mean())
 
 
 def judd_auc(saliency: PreparedMap, pixels: Array) -> float:
