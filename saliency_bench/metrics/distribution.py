@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from saliency_bench.core.arrays import Array
+from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.imaging.resize import resize
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.metrics.transport import transport_cost
@@ -50,10 +50,13 @@ def emd(saliency: PreparedMap, density: PreparedMap) -> float:
     return transport_cost(source - target)
 
 
+def emd_shape(shape: Shape) -> Shape:
+    return math.ceil(shape[0] / _EMD_CELL), math.ceil(shape[1] / _EMD_CELL)
+
+
 def emd_grids(saliency: PreparedMap, density: PreparedMap) -> tuple[Array, Array]:
     """Both maps on the benchmark's coarse grid, each with sum 1."""
-    height, width = density.shape
-    grid = math.ceil(height / _EMD_CELL), math.ceil(width / _EMD_CELL)
+    grid = emd_shape(density.shape)
     source = resize(saliency.mass.values.reshape(saliency.shape), grid)
     target = resize(density.mass.values.reshape(density.shape), grid, scale=1 / _EMD_CELL)
     return source / source.sum(), target / target.sum()
