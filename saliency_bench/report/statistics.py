@@ -1,6 +1,5 @@
 """The uncertainty of a board's means. Images are a random factor, and so are runs."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,11 +8,6 @@ from saliency_bench.core.arrays import Array
 from saliency_bench.report.entry import Entry
 from saliency_bench.statistics.crossed import Scores, estimate_crossed
 from saliency_bench.statistics.estimate import LONG_TAILED_METRICS, Estimate, estimate_mean
-
-_RANGES = {
-    **dict.fromkeys(("auc_judd", "auc_borji", "auc", "sauc", "sim"), (0.0, 1.0)),
-    **{"cc": (-1.0, 1.0), "kl": (0.0, math.inf), "emd": (0.0, math.inf)},
-}
 
 
 @dataclass(frozen=True)
@@ -30,10 +24,8 @@ def mean_of(entry: Entry, metric: str, images: Array | slice = slice(None)) -> M
         return None
     table = entry.table(metric)[:, images]
     estimate = replace(estimate_of(table, metric), method_error=method_error(entry, metric))
-    mean, (lowest, highest) = estimate.mean, _RANGES.get(metric, (-math.inf, math.inf))
-    if interval := estimate.interval():
-        interval = max(interval[0], min(lowest, mean)), min(interval[1], max(highest, mean))
-    return Mean(mean, interval, float(table.mean(axis=1).std(ddof=1)) if entry.runs else None)
+    deviation = float(table.mean(axis=1).std(ddof=1)) if entry.runs else None
+    return Mean(estimate.mean, estimate.interval_in_range(metric), deviation)
 
 
 def difference_of(first: Entry, second: Entry, metric: str) -> Estimate:

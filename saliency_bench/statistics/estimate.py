@@ -12,6 +12,10 @@ from saliency_bench.core.arrays import Array
 ALPHA = 0.05
 LONG_TAILED_METRICS = ("kl",)
 """A few images score far worse than the rest, and a small sample often holds none of them."""
+_RANGES = {
+    **dict.fromkeys(("auc_judd", "auc_borji", "auc", "sauc", "sim"), (0.0, 1.0)),
+    **{"cc": (-1.0, 1.0), "kl": (0.0, math.inf), "emd": (0.0, math.inf)},
+}
 _ROUNDING = 1e-9
 _SMALLEST_P = 1e-100
 
@@ -62,6 +66,13 @@ class Estimate:
             return None
         below, above = self._margins(alpha)
         return self.mean - below, self.mean + above
+
+    def interval_in_range(self, metric: str) -> tuple[float, float] | None:
+        """For a mean score, which cannot leave its metric's range."""
+        if not (ends := self.interval()):
+            return None
+        lowest, highest = _RANGES.get(metric, (-math.inf, math.inf))
+        return max(ends[0], min(lowest, self.mean)), min(ends[1], max(highest, self.mean))
 
     def p(self) -> float | None:
         """Two-sided, against a mean of 0: the smallest alpha whose interval leaves 0 out."""
