@@ -18,6 +18,7 @@ from saliency_bench.registry.lineup import Entry, Maps
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.results import Result
 from saliency_bench.scoring.plan import Plan
+from saliency_bench.scoring.rows.ceiling import CeilingPredictor
 from saliency_bench.scoring.rows.humans import HumanPredictor
 
 
@@ -52,7 +53,8 @@ class SourceMaker:
     def _source(self, label: str, plan: Plan, stimuli: Sequence[Stimulus]) -> Source:
         entry, dataset, runtime = self.lineup[label], plan.truth.dataset, plan.runtime
         if isinstance(entry, str):
-            return Source.of(HumanPredictor(label, entry, plan.truth))
+            kind = CeilingPredictor if entry == "human-ceiling" else HumanPredictor
+            return Source.of(kind(label, entry, plan.truth))
         if isinstance(entry, Maps):
             files = FilePredictor(label, entry, dataset, stimuli, self.reading, runtime)
             return Source.of(files)

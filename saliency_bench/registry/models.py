@@ -18,7 +18,8 @@ from saliency_bench.registry.spec import BUILT_IN, READING_OPTIONS, ModelSpec
 HUMAN_ROWS = {
     "human-one": "One observer predicts the others (needs observer ids)",
     "human-rest": "The other observers predict one (needs observer ids)",
-    "human-all": "The human density itself: an upper bound",
+    "human-all": "The human density, scored against itself",
+    "human-ceiling": "An estimate of what a perfect model would score",
 }
 
 

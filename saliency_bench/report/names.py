@@ -9,6 +9,7 @@ _MODELS = {
     "dino-ensemble": "DINO ensemble",
     **{"gaussian": "Gaussian", "uniform": "Uniform", "center-bias": "Centre bias"},
     **{"human-one": "One human", "human-rest": "Other humans", "human-all": "All humans"},
+    "human-ceiling": "Human ceiling",
     "unisal-mit1003": "UNISAL (MIT1003)",
 }
 _DATASETS = {

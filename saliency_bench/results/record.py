@@ -45,6 +45,7 @@ class RowRecord(TypedDict):
     maps: dict[str, int]
     notes: list[str]
     explained_information: NotRequired[float]
+    explained_interval: NotRequired[list[float]]
     cost: NotRequired[CostRecord]
 
 

@@ -23,6 +23,7 @@ def result_text(title: str, record: _Record, means: Mapping[str, Mapping[str, fl
         title,
         aligned([header, *rows]),
         _lines([*notes, training_line(named)]),
+        *map(_ceiling_intervals, record["models"]),
         _explained_information(record),
         _regions(record),
         _groups(record),
@@ -46,6 +47,12 @@ def _lines(lines: Iterable[str | None]) -> str:
 
 def _interval(low: float | None, high: float | None, form: str = "z.3f") -> str:
     return "-" if low is None or high is None else f"[{low:{form}}, {high:{form}}]"
+
+
+def _ceiling_intervals(row: _Record) -> str:
+    rows = [[metric, _interval(*ends)] for metric, ends in row.get("intervals", {}).items()]
+    method = "The intervals are over the images, and include the error of the estimate itself."
+    return _lines([aligned([[row["label"], "95 % interval"], *rows]), method]) if rows else ""
 
 
 def _explained_information(record: _Record) -> str:
@@ -96,7 +103,7 @@ def group_methods(tests: Iterable[_Record]) -> list[str]:
         design = f"Design: {test['design']}. " if test["design"] else ""
         sentence = design + method_sentence(test["test"])
         pairs.setdefault(sentence, {})[f"{test['first']} against {test['second']}"] = None
-    if len(pairs) == 1:
+    if len({tuple(names) for names in pairs.values()}) == 1:
         return list(pairs)
     return [f"{', '.join(names)}. {sentence}" for sentence, names in pairs.items()]
 

@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from statistics import fmean
 from typing import Any, cast
 
 from saliency_bench.core import __version__
@@ -12,15 +10,16 @@ from saliency_bench.core.errors import abridged
 from saliency_bench.core.files import digest
 from saliency_bench.core.release import library_versions
 from saliency_bench.imaging.picture import Stimulus
-from saliency_bench.metrics.kernel_density import gold_standard_gains
 from saliency_bench.predictors.source import event_notes
 from saliency_bench.results.record import FORMAT_VERSION, RowRecord, RunRecord
 from saliency_bench.results.result import Result
-from saliency_bench.results.storage import Scores
 from saliency_bench.results.text import marks_text
 from saliency_bench.scoring.breakdowns.base import Findings
 from saliency_bench.scoring.ground_truth import DatasetTruth
+from saliency_bench.scoring.information import explain_information
 from saliency_bench.scoring.rows.base import Row, RowSetup, Scored
+
+TOO_FEW_OBSERVERS = "too few observers for the human rows"
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Coverage:
     split: str | None
     limit: int | None
     stimuli: Sequence[Stimulus]
-    with_one_observer: Collection[str]
+    with_few_observers: Collection[str]
     excluded_metrics: Mapping[str, str]
 
 
@@ -40,7 +39,7 @@ def assemble(
     truth, dataset, metrics = setup.truth, setup.truth.dataset, setup.metrics
     split, limit, stimuli = coverage.split, coverage.limit, coverage.stimuli
     excluded_images = {
-        s.id: "only one observer" if s.id in coverage.with_one_observer else "no fixations"
+        s.id: TOO_FEW_OBSERVERS if s.id in coverage.with_few_observers else "no fixations"
         for s in dataset.select(split, limit)
         if s.id not in scored[0]
     }
@@ -58,10 +57,8 @@ def assemble(
         notes.insert(0, f"Fixations: {dataset.fixation_set}.")
     information = None
     if any(metric.name == "ig" for metric in metrics):
-        information = _information(truth, stimuli)
-        notes.append(f"ig is in bits per fixation over the {information['baseline']}.")
-        if gold := information["gold_standard"]:
-            _add_explained_shares(values, models, gold)
+        information, said = explain_information(truth, stimuli, values, models)
+        notes += said
     record: RunRecord = {
         "format_version": FORMAT_VERSION,
         "saliency_bench": __version__,
@@ -108,6 +105,7 @@ def with_findings(result: Result, findings: Findings) -> Result:
 
 def _row_record(row: Row, scored: Mapping[str, Scored]) -> RowRecord:
     described = row.source.description + row.own_description()
+    described += row.describe_scores(scored.values())
     events = Counter(event for one in scored.values() for event in one.events)
     if 2 * events["inverted"] <= len(scored):  # Any model fails on some images.
         del events["inverted"]
@@ -139,35 +137,3 @@ def _exclusion_notes(
             "The human densities are the dataset's own files; --sigma does not change them."
         )
     return notes
-
-
-def _information(truth: DatasetTruth, stimuli: Sequence[Stimulus]) -> dict[str, Any]:
-    baseline, dataset = truth.baseline(), truth.dataset
-    gold = None
-    if dataset.has_observers and truth.sigma is not None:
-        key = ("gold standard", truth.content_hash, truth.sigma)
-        gains = truth.cache.remember(
-            key, partial(gold_standard_gains, truth.fixated, baseline, truth.sigma)
-        )
-        gold = fmean(gains[stimulus.id] for stimulus in stimuli)
-    return {
-        "baseline": (
-            f"leave-one-image-out centre bias of {dataset.name} (bandwidth "
-            f"{baseline.bandwidth}, uniform share {baseline.uniform_share})"
-        ),
-        "bandwidth": baseline.bandwidth,
-        "uniform_share": baseline.uniform_share,
-        # A gain this small is noise, and a share of it would mean nothing.
-        "gold_standard": gold if gold and gold > 0.01 else None,
-    }
-
-
-def _add_explained_shares(values: Scores, models: list[RowRecord], gold: float) -> None:
-    for model in models:
-        if "ig" in model["metrics"]:
-            share = fmean(scores["ig"] for scores in values[model["label"]].values()) / gold
-            model["explained_information"] = share
-            model["notes"].append(
-                f"explains {share:z.1%} of the explainable information ({gold:.3f} bits, by a "
-                "leave-one-observer-out gold standard)"
-            )

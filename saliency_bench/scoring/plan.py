@@ -1,5 +1,6 @@
 """From sources to a result: choose the images, the metrics and the kinds of row, and score."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,12 +14,12 @@ from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.predictors.base import executor_for
 from saliency_bench.predictors.source import Source
 from saliency_bench.results import Result
-from saliency_bench.scoring.assembly import Coverage, assemble, with_findings
+from saliency_bench.scoring.assembly import TOO_FEW_OBSERVERS, Coverage, assemble, with_findings
 from saliency_bench.scoring.breakdowns.base import Breakdown
 from saliency_bench.scoring.gallery import with_gallery
 from saliency_bench.scoring.ground_truth import DatasetTruth
 from saliency_bench.scoring.metric_choice import possible_metrics
-from saliency_bench.scoring.rows.base import RowSetup, Scored
+from saliency_bench.scoring.rows.base import Row, RowSetup, Scored
 from saliency_bench.scoring.rows.histograms import MATCHED_METRICS, HistogramMatching
 from saliency_bench.scoring.rows.kinds import make_row
 from saliency_bench.scoring.runner import Assignment, score_all
@@ -69,17 +70,13 @@ class Plan:
         """
         fixated, executor = self.stimuli(), self._executor(sources)
         lone = {s.id for s in fixated if not all(one.predictor.covers(s) for one in sources)}
-        stimuli = _some([s for s in fixated if s.id not in lone], "only one observer")
+        stimuli = _some([s for s in fixated if s.id not in lone], TOO_FEW_OBSERVERS)
         sources = self.settled(sources, stimuli)
         setup, left_out = self._setup(sources, asked)
         for breakdown in self.breakdowns:
             breakdown.check(setup.metrics)
         rows = [make_row(source, setup) for source in sources]
-        if any(all(metric not in row.metrics for row in rows) for metric in setup.metrics):
-            raise BenchError(
-                f"ig is for densities, and {sources[0].label} gives ordinary maps. Pass "
-                "--convert to turn them into densities by a cross-validated fit."
-            )
+        setup = replace(setup, metrics=_of_any_row(rows, setup.metrics))
         whole = [breakdown for breakdown in self.breakdowns if not breakdown.subsets()]
         work = {
             (number, "", ""): Assignment(row, stimuli, whole, self._shows(row.source))
@@ -138,15 +135,34 @@ class Plan:
         for breakdown in self.breakdowns:
             for name, choice in breakdown.subsets().items():
                 plan = replace(self, truth=self.truth.narrowed(choice))
-                if not (seen := [s for s in stimuli if plan.truth.has_truth(s)]):
+                seen = [s for s in stimuli if plan.truth.has_truth(s)]
+                # With one image there is neither an sAUC nor an ig.
+                needs_others = asked and all("other images" in metric.needs for metric in asked)
+                if not seen or (needs_others and len(plan.truth.fixated) < 2):
                     continue
                 own = plan.settled([remake(source, plan) for source in sources], seen)
                 setup, _ = plan._setup(own, asked)
+                common = [s for s in seen if all(one.predictor.covers(s) for one in own)]
                 for number, source in enumerate(own):
-                    covered = [s for s in seen if source.predictor.covers(s)]
+                    covered = common or [s for s in seen if source.predictor.covers(s)]
                     assignment = Assignment(make_row(source, setup), covered, [breakdown])
                     work[number, breakdown.name, name] = assignment
         return work
+
+
+def _of_any_row(rows: Sequence[Row], metrics: Sequence[Metric]) -> list[Metric]:
+    """The metrics that get a column."""
+    kept = [metric for metric in metrics if any(metric in row.metrics for row in rows)]
+    for metric, row in itertools.product(metrics, rows):
+        if metric not in kept and metric.name not in row.left_out:
+            raise BenchError(
+                f"ig is for densities, and {row.source.label} gives ordinary maps. Pass "
+                "--convert to turn them into densities by a cross-validated fit."
+            )
+    if not kept:
+        name = metrics[0].name
+        raise BenchError(f"{rows[0].source.label} has no {name}: {rows[0].left_out[name]}.")
+    return kept
 
 
 def _outcomes_of(

@@ -1,6 +1,6 @@
 """A row of a result: a source, and the way in which its predictions are scored."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -65,6 +65,8 @@ class Row:
     def __init__(self, source: Source, setup: RowSetup) -> None:
         self.source, self.setup, self.truth = source, setup, setup.truth
         self.metrics = setup.metrics
+        self.left_out: dict[str, str] = {}
+        """Why this kind of row can never have some of the run's metrics."""
 
     @classmethod
     def suits(cls, source: Source, setup: RowSetup) -> bool:
@@ -78,6 +80,10 @@ class Row:
 
     def own_description(self) -> Description:
         """What the way of scoring adds to the source's description."""
+        return Description()
+
+    def describe_scores(self, scored: Collection[Scored]) -> Description:
+        """What the row has to say about its scores on all images."""
         return Description()
 
     def metric_key(self, metric: Metric) -> str:
@@ -105,8 +111,8 @@ class ImageScorer:
         """The names of the rules that were applied, and of what explains a surprising score."""
         return []
 
-    def each_fixation(self) -> Mapping[str, Array]:
-        """By metric, the score of each fixation. It is empty if the row has no such scores."""
+    def each_fixation(self, metrics: Sequence[Metric]) -> dict[str, Array]:
+        """The score of each fixation, for those of the metrics that have such scores."""
         return {}
 
     def share_of(self, pixels: Array) -> float | None:

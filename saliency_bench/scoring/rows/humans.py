@@ -21,6 +21,12 @@ _EMD_NOTE = (
     "EMD is above 0 where a side is no multiple of 32: the benchmark shrinks the map and the "
     "density by slightly different factors"
 )
+_SCORED_AGAINST = {
+    "human-one": "the other observers, whom one observer predicts",
+    "human-rest": "one observer at a time, so its CC, SIM, KL and EMD are no ceiling for a model",
+    "human-all": "the same fixations that it is made from, so its CC is 1 by construction",
+    "human-ceiling": "all observers, as a model is",
+}
 
 
 class HumanPredictor(Predictor):
@@ -44,7 +50,8 @@ class HumanPredictor(Predictor):
 
     def describe(self) -> Description:
         has_emd = not self.needs_observers and "emd" in self.truth.protocol.metrics
-        return Description({"kind": "human", "model": self.name}, [_EMD_NOTE] if has_emd else [])
+        facts = {"kind": "human", "model": self.name, "scored_against": _SCORED_AGAINST[self.name]}
+        return Description(facts, [_EMD_NOTE] if has_emd else [])
 
     def identity(self) -> object:
         return self.truth.key

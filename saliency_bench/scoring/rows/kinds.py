@@ -2,12 +2,13 @@
 
 from saliency_bench.predictors.source import Source
 from saliency_bench.scoring.rows.base import Row, RowSetup
+from saliency_bench.scoring.rows.ceiling import CeilingRow
 from saliency_bench.scoring.rows.converted import ConvertedRow
 from saliency_bench.scoring.rows.density import DensityRow
 from saliency_bench.scoring.rows.humans import HumanRow
 from saliency_bench.scoring.rows.maps import MapRow
 
-ROW_KINDS: tuple[type[Row], ...] = (HumanRow, DensityRow, ConvertedRow, MapRow)
+ROW_KINDS: tuple[type[Row], ...] = (CeilingRow, HumanRow, DensityRow, ConvertedRow, MapRow)
 
 
 def make_row(source: Source, setup: RowSetup) -> Row:

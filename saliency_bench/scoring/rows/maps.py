@@ -1,7 +1,7 @@
 """A row that scores each prediction as it is."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from saliency_bench.core.arrays import Array
@@ -10,7 +10,7 @@ from saliency_bench.core.errors import BenchError
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.maps.prediction import resize_map
 from saliency_bench.metrics import distribution, location
-from saliency_bench.metrics.catalogue import BUILT_IN_METRICS, ImageTruth, Metric
+from saliency_bench.metrics.catalogue import FIXATION_SCORES, ImageTruth, Metric
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.predictors.base import Description
 from saliency_bench.predictors.source import Source
@@ -85,17 +85,9 @@ class MapScorer(ImageScorer):
         scaled = compares and self.truth.stored_density.shape != self.truth.shape
         return [*self._prediction.events, *["density size"] * scaled, *self._oddities()]
 
-    def each_fixation(self) -> Mapping[str, Array]:
-        plain, truth, pixels = self._plain, self.truth, self.truth.every_pixel
-        scores = {
-            "nss": location.z_scores(plain, pixels, truth.protocol.nss_ddof),
-            "auc": location.rank_shares(plain, pixels),
-        }
-        ig = BUILT_IN_METRICS["ig"]
-        has_baseline = len(self.row.truth.fixated) > 1
-        if ig in self.row.metrics or (self.row.source.gives_densities and has_baseline):
-            scores["ig"] = location.information_gains(self._map(ig), pixels, truth.baseline)
-        return scores
+    def each_fixation(self, metrics: Sequence[Metric]) -> dict[str, Array]:
+        means = (metric for metric in metrics if metric in FIXATION_SCORES)
+        return {m.name: FIXATION_SCORES[m](self._map(m), self.truth) for m in means}
 
     def share_of(self, pixels: Array) -> float:
         return float(self._plain.mass.values @ pixels / self._plain.mass.total)

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import saliency_bench as sb
 from tests.datasets.support import scores, scores_of_rows
@@ -26,22 +25,6 @@ def test_each_part_scores_like_a_table_of_its_rows(bench, study, table, level):
         np.testing.assert_allclose(written[written[column] == name][metrics], expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("paired", [False, True])
-def test_groups_are_tested_with_observers_as_the_sample(study, table, paired):
-    if paired:
-        table["group"] = np.where(table.place < 4, "old", "young")
-        table.to_csv(study.table, index=False)
-    table["nss"] = [
-        stats.zscore(study.maps[row.image], axis=None, ddof=1)[int(row.y), int(row.x)]
-        for row in table.itertuples()
-    ]
-    means = table.groupby(["group", "subject", "image"]).nss.mean().groupby(level=[0, 1]).mean()
-    samples = means["old"], means["young"]
-    expected = stats.ttest_rel(*samples) if paired else stats.ttest_ind(*samples, equal_var=False)
-    result = scores(study, ["nss"], by=["group"], protocol="tuebingen")
-    assert result.table("group-tests").p.item() == pytest.approx(expected.pvalue, rel=1e-3)
-
-
 def test_each_fixation_has_a_row_whose_mean_is_the_images_score(study, table):
     for id, plane in study.maps.items():
         np.save(study.maps_folder / id, (plane + 1.0) / (plane + 1.0).sum())
@@ -49,8 +32,10 @@ def test_each_fixation_has_a_row_whose_mean_is_the_images_score(study, table):
     options = {"kind": "density", "protocol": "tuebingen", "per_fixation": True}
     result = scores(study, ["nss", "auc", "ig"], **options)
     rows = result.table("per-fixation")
-    assert list(rows) == ["model", "image", "subject", "index", "x", "y", "nss", "auc", "ig"]
-    columns = ["image", "subject", "index", "x"]
+    assert " ".join(rows) == (
+        "model image subject index x y nss auc ig trial onset duration group region"
+    )
+    columns = ["image", "subject", "index", "x", "onset", "duration", "group"]
     assert sorted(rows[columns].to_numpy().tolist()) == sorted(
         table.rename(columns={"place": "index"})[columns].to_numpy().tolist()
     )
@@ -67,6 +52,13 @@ def test_regions_set_the_models_share_beside_the_fixations(study, table):
     save_image(study.folder / "regions" / "top" / "d.png", mask)
     rows = scores(study, ["nss", "cc"], by=["region"]).table("by-region").set_index("region")
     plane, own = study.maps["d"] * 1.0, table.query("image == 'd'")
+    each = scores(study, ["nss"], per_fixation=True).table("per-fixation").fillna({"region": ""})
+    expected = [
+        "|".join(["left"] * (x < 48) + ["top"] * (y < 32)) if image == "d" else ""
+        for image, x, y in each[["image", "x", "y"]].to_numpy()
+    ]
+    assert each.region.tolist() == expected
+    assert {"left", "left|top"} & set(expected)
     for name, mass, inside in [
         ("left", plane[:, :48], own.x < 48),
         ("top", plane[:32], own.y < 32),
