@@ -22,7 +22,7 @@ from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.results import Result
 from saliency_bench.results.run_folder import outdated_results, save_run
 from saliency_bench.results.storage import check_result_folder
-from saliency_bench.scoring.breakdowns.kinds import breakdown_kinds
+from saliency_bench.scoring.breakdowns.kinds import BreakdownChoice
 from saliency_bench.scoring.cost import measure_cost
 from saliency_bench.scoring.ground_truth import load_truth
 from saliency_bench.scoring.metric_choice import possible_metrics, requested_metrics
@@ -74,7 +74,7 @@ def evaluate(
     """
     protocol, folds, out = get_protocol(options["protocol"]), options["folds"], options["out"]
     asked = requested_metrics(metrics or (), protocol)
-    breakdowns = breakdown_kinds(options["by"], options["per_fixation"])
+    breakdowns = BreakdownChoice(options["by"], options["bin"], options["per_fixation"])
     reading, lineup = reading_for(options), lineup_for(models, options)
     specs = [entry for entry in lineup.values() if isinstance(entry, ModelSpec)]
     if folds is not None and not any(isinstance(spec.model, TrainableModel) for spec in specs):
@@ -82,7 +82,7 @@ def evaluate(
     maker = SourceMaker(lineup, reading, folds, options["allow_overlap"])
     gallery = out is not None if options["gallery"] is None else options["gallery"]
     humans = {entry for entry in lineup.values() if isinstance(entry, str)} - {"human-all"}
-    needs_observers = bool(humans) or any(kind.needs_observers for kind in breakdowns)
+    needs_observers = bool(humans) or any(kind.needs_observers for kind in breakdowns.kinds)
     several = isinstance(dataset, list | tuple)
     if out is not None:
         check_writable(out := Path(out).expanduser())
@@ -97,7 +97,7 @@ def evaluate(
             request.limit,
             convert=options["convert"],
             match_histogram=options["match_histogram"],
-            breakdowns=[kind(truth) for kind in breakdowns],
+            breakdowns=breakdowns.of(truth),
             gallery=gallery,
             reports_cache=options["cache"],
         )
@@ -109,7 +109,9 @@ def evaluate(
         if out is not None:
             outdated_results(out, folders := _folders(plans, out, several))
             for folder in folders:
-                check_result_folder(folder, [kind.name for kind in breakdowns], gallery=gallery)
+                check_result_folder(
+                    folder, [kind.name for kind in breakdowns.kinds], gallery=gallery
+                )
         waiting = [maker.sources(plan) for plan in plans]
         results = []
         for plan in plans:

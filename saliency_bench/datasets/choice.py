@@ -64,7 +64,7 @@ class FixationChoice:
         if not str(self):
             return dataset
         everything = self._checked(dataset)
-        chosen = {id: points[self._which(points)] for id, points in everything.items()}
+        chosen = {id: points[self.which(points)] for id, points in everything.items()}
         if not any(map(len, chosen.values())):
             raise BenchError(f"No fixation of {dataset.name} is among these: {self}.")
         if self.weight:
@@ -79,7 +79,7 @@ class FixationChoice:
         narrowed.dropped_fixations = dataset.dropped_fixations
         return narrowed
 
-    def _which(self, points: Fixations) -> Array:
+    def which(self, points: Fixations) -> Array:
         columns, which = points.columns(), np.ones(len(points), np.bool_)
         if self.indices:
             which &= (columns["index"] >= self.indices[0]) & (columns["index"] <= self.indices[1])

@@ -29,7 +29,10 @@ Scores = dict[str, dict[str, dict[str, float]]]
 """By model, image and metric. A metric that does not apply to a model is absent."""
 
 RECORD, TABLE, GALLERY = "run.json", "scores.csv", "gallery.zip"
-_DETAILS = ("by-observer", "by-group", "group-tests", "by-region", "per-fixation")
+_DETAILS = (
+    *("by-observer", "by-group", "group-tests", "by-region", "per-fixation"),
+    *("by-index", "by-time", "curves", "trend-tests"),
+)
 _KEY_COLUMNS = ["model", "dataset", "image", "category"]
 _SPREADSHEET_ROUNDING = 1e-6
 _RESAVED = "Was it edited, saved again by a spreadsheet, or written by another run?"

@@ -79,6 +79,19 @@ def test_by_group_equals_a_run_on_each_group(study, options):
     assert whole.values == evaluate(study, **options).values
 
 
+@pytest.mark.parametrize("options", [{}, {"protocol": "tuebingen", **VARIANTS[-1]}], ids=str)
+def test_each_level_of_a_curve_equals_a_run_on_its_fixations(study, options):
+    table = pd.read_csv(study.table)
+    table["onset"] = 250 * table.groupby(["image", "subject"]).cumcount()
+    table.to_csv(study.table, index=False)
+    options = {**options, "cache": False, "fixations": "1:2"}
+    whole = evaluate(study, by=["index", "time"], bin=400, **options)
+    runs = {"by-index": {"fixations": "2:2"}, "by-time": {"time": "0:400"}}
+    for (name, choice), level in zip(runs.items(), ["index == 2", "time == 0"], strict=True):
+        run = evaluate(study, **options | choice).scores.query("model != 'human-ceiling'")
+        assert_same_scores(run, whole.table(name).query(level))
+
+
 @EVERY_WAY
 def test_a_limit_and_the_cache_change_no_score(study, options):
     first_two = evaluate(study, limit=2, **options).scores

@@ -35,11 +35,14 @@ class ScoreOptions(_DatasetOptions, JobsOption, CacheOption, total=False):
     by: Annotated[
         str | Sequence[str],
         Option(
-            "Also score each observer, group or region.",
+            "Also score each observer, group, region, fixation index or time bin.",
             (),
             typed_as=list[str],
-            metavar="observer|group|region",
+            metavar="observer|group|region|index|time",
         ),
+    ]
+    bin: Annotated[
+        int | None, Option("The length of each bin of --by time, in ms.", metavar="MS", minimum=1)
     ]
     per_fixation: Annotated[bool, Option("Also give the scores of each fixation.", False)]
     convert: Annotated[

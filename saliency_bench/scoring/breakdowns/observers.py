@@ -24,7 +24,12 @@ class ByObserver(Breakdown):
             self.truth.require_sigma("A density for each observer")
 
     def detail(self, scorer: ImageScorer) -> dict[str, dict[str, float]]:
-        return observer_scores(scorer)
+        """By observer and metric."""
+        subjects = self.truth.fixated[scorer.stimulus.id][0].columns()["subject"]
+        return {
+            str(subject): scorer.scores(scorer.row.metrics, subjects == subject)
+            for subject in np.unique(subjects)
+        }
 
     def findings(self, outcomes: Outcomes, metrics: Sequence[Metric]) -> Findings:
         names = [metric.name for metric in metrics]
@@ -32,16 +37,7 @@ class ByObserver(Breakdown):
             [label, image, subject, *map(scores.get, names)]
             for label, _, image, scored in flattened(outcomes)
             for subject, scores in scored.details[self.name].items()
+            if scores
         )
         header = ["model", "image", "subject", *names]
         return Findings({self.name: csv_text(chain([header], lines))})
-
-
-def observer_scores(scorer: ImageScorer) -> dict[str, dict[str, float]]:
-    """By observer and metric."""
-    assert scorer.truth.fixations is not None
-    subjects = scorer.truth.fixations.columns()["subject"]
-    return {
-        str(subject): scorer.scores(scorer.row.metrics, subjects == subject)
-        for subject in np.unique(subjects)
-    }

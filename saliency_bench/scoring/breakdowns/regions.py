@@ -1,19 +1,22 @@
 """`--by region`: each region's share of the prediction, of the fixations and of the area."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from saliency_bench.core.errors import BenchError
-from saliency_bench.datasets.regions import region_mask
+from saliency_bench.datasets.base import Dataset
+from saliency_bench.datasets.regions import Regions, region_mask
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.results.text import csv_text
 from saliency_bench.scoring.breakdowns.base import Breakdown, Findings, Outcomes, flattened
+from saliency_bench.scoring.breakdowns.summaries import interval_fields
 from saliency_bench.scoring.ground_truth import DatasetTruth
 from saliency_bench.scoring.rows.base import ImageScorer
+from saliency_bench.statistics.estimate import estimate_mean
 
 _SHARES = ("model_share", "fixation_share", "area_share")
 
@@ -23,12 +26,7 @@ class ByRegion(Breakdown):
 
     def __init__(self, truth: DatasetTruth) -> None:
         super().__init__(truth)
-        self._regions = truth.dataset.regions() if truth.dataset.regions else {}
-        if not self._regions:
-            raise BenchError(
-                f"--by region needs regions, and {truth.dataset.name} has none. In your own data "
-                "they are boxes in regions.csv, or masks in regions/NAME/."
-            )
+        self._regions = regions_of(truth.dataset, "--by region")
 
     def detail(self, scorer: ImageScorer) -> dict[str, dict[str, float]]:
         """By region: the shares, and the location-based metrics of the fixations inside it."""
@@ -57,11 +55,26 @@ class ByRegion(Breakdown):
                 lines.append([label, image, region, *map(scores.get, columns)])
                 by_region[label, region].append(scores)
         means = [
-            {"model": label, "region": region, "images": len(each)}
-            | {share: fmean(scores[share] for scores in each) for share in _SHARES}
+            {"model": label, "region": region, **_mean_shares(each)}
             for (label, region), each in by_region.items()
         ]
         return Findings({self.name: csv_text(lines)}, {"regions": means})
+
+
+def regions_of(dataset: Dataset, purpose: str) -> Regions:
+    if not (regions := dataset.regions() if dataset.regions else {}):
+        raise BenchError(
+            f"{purpose} needs regions, and {dataset.name} has none. In your own data they are "
+            "boxes in regions.csv, or masks in regions/NAME/."
+        )
+    return regions
+
+
+def _mean_shares(images: Sequence[Mapping[str, float]]) -> dict[str, Any]:
+    """With the predicted share minus the fixations' share, and its interval over the images."""
+    means = {share: fmean(image[share] for image in images) for share in _SHARES}
+    gap = estimate_mean(np.array([one["model_share"] - one["fixation_share"] for one in images]))
+    return {"images": len(images), **means, "difference": gap.mean, **interval_fields(gap)}
 
 
 def _location_based(metrics: Sequence[Metric]) -> list[Metric]:
