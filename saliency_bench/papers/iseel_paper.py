@@ -40,6 +40,11 @@ DATASETS = ("mit1003", "toronto", "cat2000")
 _SIZES = (1, 3, 10, 30, 100, 300, 697)
 _ALPHAS = (1, 2, 3, 4, 6, 9)
 _QUERIES = 4
+_INFINITE_HUMAN = (
+    'The paper\'s "Infinite Human" has a SIM and a CC of 1, as human-all has, which is scored '
+    "against itself. A model could reach that only against infinitely many observers. "
+    "human-ceiling estimates what a perfect model would reach against those that the dataset has."
+)
 
 
 def sections(setting: Setting, photographs: bool) -> list[Section]:
@@ -201,12 +206,19 @@ def _generalisation(setting: Setting) -> Section:
 
 
 def _table_1(setting: Setting) -> Section:
-    ground = setting.ground("mit1003")
-    board = setting.board(ground, [*human_rows(ground), "iseel", "bms", "edn"])
-    measured = scores_table("table-1-measured", board)
-    return Section(
-        "Table 1: MIT300", tables=[supplement.published_tables()["iseel-mit300"], measured]
+    ground, models = setting.ground("mit1003"), ["iseel", "bms", "edn"]
+    measured = scores_table(
+        "table-1-measured", setting.board(ground, [*human_rows(ground), *models])
     )
+    text, tables = [_INFINITE_HUMAN], [supplement.published_tables()["iseel-mit300"], measured]
+    if (complete := setting.with_observers("mit1003")) is not ground:
+        board = setting.board(complete, ["human-all", "human-ceiling", *models])
+        tables.append(scores_table("table-1-ceiling", board))
+        text.append(
+            "The ceiling needs observer ids, which the official files lack. So the last table "
+            "scores the same models against all fixations."
+        )
+    return Section("Table 1: MIT300", text, tables)
 
 
 def _table_2_and_categories(setting: Setting) -> Section:

@@ -29,7 +29,8 @@ def reproduce(
         # Several of the experiments read the same features.
         setting = Setting(replace(runtime, searching=True), dataset, limit, sigma, without)
         for name in (name for name in datasets if name not in without):
-            setting.ground(name)  # A download that fails should do so before hours of work.
+            # A download that fails should do so before hours of work.
+            (setting.with_observers if paper == "iseel" else setting.ground)(name)
         if paper == "iseel":
             title, sections = "iSEEL, reproduced", iseel_paper.sections(setting, photographs)
         else:

@@ -32,6 +32,13 @@ class Setting:
             self._grounds[name] = load_truth(self._request(name), MIT, self.runtime.cache)
         return self._grounds[name]
 
+    def with_observers(self, papers_dataset: str) -> DatasetTruth:
+        """MIT1003's official files name no observers, so this is its complete set of fixations."""
+        ground = self.ground(papers_dataset)
+        if ground.dataset.has_observers or not ground.dataset.detailed:
+            return ground
+        return DatasetTruth(ground.dataset.detailed(), MIT, self.sigma, self.runtime.cache)
+
     def run(self, ground: DatasetTruth) -> Plan:
         """Score the test split if there is one, because shipped models are fitted on the rest."""
         split = self._request(self.substitute or "").split
@@ -55,4 +62,5 @@ class Setting:
 
 
 def human_rows(ground: DatasetTruth) -> list[str]:
-    return ["human-all", "human-one"] if ground.dataset.has_observers else ["human-all"]
+    by_observer = ["human-ceiling", "human-one"] if ground.dataset.has_observers else []
+    return ["human-all", *by_observer]
