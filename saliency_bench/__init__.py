@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from saliency_bench.api.load_model import load_model as load_model
     from saliency_bench.api.predict import human_density as human_density
     from saliency_bench.api.predict import predict as predict
+    from saliency_bench.api.regions import regions as regions
     from saliency_bench.api.tune import tune as tune
     from saliency_bench.core.errors import BenchError as BenchError
     from saliency_bench.core.fixations import Fixations as Fixations
@@ -64,6 +65,7 @@ _HOMES = {
     "predict": "api.predict",
     "load_dataset": "registry.datasets",
     "load_model": "api.load_model",
+    "regions": "api.regions",
     "tune": "api.tune",
     "validate": "api.export",
     "write_report": "report.build",

@@ -28,6 +28,7 @@ app = typer.Typer(
 for command in (
     scoring.run,
     scoring.score,
+    scoring.regions,
     modelling.predict,
     publishing.export,
     publishing.validate,

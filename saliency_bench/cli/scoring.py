@@ -1,4 +1,4 @@
-"""`bench run` and `bench score`."""
+"""`bench run`, `bench score` and `bench regions`."""
 
 import sys
 from contextlib import redirect_stdout
@@ -8,7 +8,7 @@ from typing import Annotated, Unpack
 from typer import Argument, Option
 
 import saliency_bench as sb
-from saliency_bench.api.options.commands import EvaluateOptions, ScoreOptions
+from saliency_bench.api.options.commands import EvaluateOptions, RegionsOptions, ScoreOptions
 from saliency_bench.cli.options import Dataset, Datasets, Models, with_flags
 from saliency_bench.core.errors import BenchError
 
@@ -47,6 +47,29 @@ def score(
     from saliency_bench.registry.lineup import Maps
 
     _evaluate([Maps(path.expanduser()) for path in maps], [dataset], metrics, as_json, options)
+
+
+@with_flags
+def regions(
+    dataset: Dataset,
+    out: Annotated[Path | None, Option(help="The folder for the tables and the page.")] = None,
+    models: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            "-m",
+            metavar="MODEL",
+            help="Add the shares that this model or folder of maps predicts. Repeatable.",
+        ),
+    ] = None,
+    **options: Unpack[RegionsOptions],
+) -> None:
+    """Measure who looked at each region: dwell time, time to first fixation, and visits."""
+    with redirect_stdout(sys.stderr):
+        result = sb.regions(dataset, out, models=models or (), **options)
+    print(result)
+    if out:
+        print(f"\nWrote {out / 'index.html'}")
 
 
 def _evaluate(

@@ -123,7 +123,10 @@ def open_dataset(
             f"{request.sigma:g} px.",
         ]
     if need != "images" and loaded.fixations is None and loaded.densities is None:
-        raise BenchError(f"{loaded.name} has no ground truth; bench export makes a submission.")
+        raise BenchError(
+            f"{loaded.name} has no fixations or densities to score against. Without them, bench "
+            "regions --model predicts its regions' shares, and bench export makes a submission."
+        )
     # A dataset's official files, such as MIT1003's, lack the columns that a choice needs.
     everything = need == "all fixations" or str(request.choice)
     return loaded.detailed() if everything and loaded.detailed else loaded

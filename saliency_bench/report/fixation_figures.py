@@ -57,7 +57,7 @@ def scanpath_figure(
     inches = min(PAGE_INCHES * height / width, 0.8 * PAGE_INCHES)
     with canvas(drawing, max(inches, 1.5), ["png"], dpi=130) as figure:
         axes = figure.subplots()
-        axes.imshow(_small(stimulus), extent=(0, width, height, 0))
+        axes.imshow(small_picture(stimulus), extent=(0, width, height, 0))
         some = _near(points[np.arange(0, len(points), 1 + len(points) // _MOST_POINTS)], stimulus)
         on, off = some[some.are_within(stimulus.shape)], some[~some.are_within(stimulus.shape)]
         axes.scatter(on.x, on.y, 12, "#F0E442", edgecolors="black", linewidths=0.4)
@@ -86,6 +86,6 @@ def _near(points: Fixations, stimulus: Stimulus) -> Fixations:
     return points[reach < _FARTHEST - 0.5]
 
 
-def _small(stimulus: Stimulus) -> Array:
+def small_picture(stimulus: Stimulus) -> Array:
     size = scaled_shape(stimulus.shape, min(1, _LONGER_SIDE / max(stimulus.shape)))
     return np.moveaxis(resize_rgb(Picture(stimulus).pixels, size, "bilinear"), 0, -1).clip(0, 1)

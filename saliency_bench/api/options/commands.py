@@ -90,6 +90,12 @@ class FigureOptions(_DatasetOptions, ModelOptions, OverlapOption, HeatMapOptions
     ]
 
 
+class RegionsOptions(
+    FixationOptions, ImageOptions, ReadingOptions, ModelOptions, OverlapOption, total=False
+):
+    pass
+
+
 class FitOptions(FixationOptions, SigmaOption, ImageOptions, ModelOptions, total=False):
     pass
 

@@ -23,7 +23,7 @@ class Level(NamedTuple):
 
 def index_levels(dataset: Dataset) -> list[Level]:
     indices = _distinct(dataset.column("index", "--by index"), "--fixations 1:20")
-    return [Level("index", n, str(n), FixationChoice((n, n))) for n in indices]
+    return [Level("index", n, str(n), FixationChoice(indices=(n, n))) for n in indices]
 
 
 def time_levels(dataset: Dataset, bin: int) -> list[Level]:
