@@ -31,6 +31,11 @@ def is_routine(note: str, row: Mapping[str, Any] | None = None) -> bool:
     return is_flat_by_design or bool(_ROUTINE.fullmatch(note))
 
 
+def is_about_groups(note: str) -> bool:
+    """Such a note stands beside the tests between groups, not beside the scores."""
+    return "test between groups" in note
+
+
 def notes_of(rows: Sequence[NamedRow], of_dataset: Sequence[str], *, routine: bool) -> list[str]:
     """The routine notes, or all the others. A note that several rows have is given once."""
     of_rows = _names_by_text(
@@ -39,9 +44,10 @@ def notes_of(rows: Sequence[NamedRow], of_dataset: Sequence[str], *, routine: bo
         for note in _row_notes(row)
         if is_routine(note, row) == routine
     )
+    of_scores = [note for note in dict.fromkeys(of_dataset) if not is_about_groups(note)]
     return [
         *(f"{names}: {note}" for note, names in of_rows.items()),
-        *(note for note in dict.fromkeys(of_dataset) if is_routine(note) == routine),
+        *(note for note in of_scores if is_routine(note) == routine),
     ]
 
 

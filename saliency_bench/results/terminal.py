@@ -1,10 +1,10 @@
 """A result as the terminal shows it: the means, any breakdowns, and the notes to read them by."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from saliency_bench.results.details import group_tests
-from saliency_bench.results.notes import notes_of, training_line
+from saliency_bench.results.notes import is_about_groups, notes_of, training_line
 from saliency_bench.results.text import aligned, heading, number_text, p_text
 
 _Record = Mapping[str, Any]
@@ -80,8 +80,9 @@ def _regions(record: _Record) -> str:
 
 
 def _groups(record: _Record) -> str:
+    notes = [note for note in record["notes"] if is_about_groups(note)]
     if not (tests := group_tests(record)):
-        return ""
+        return _lines(notes)
     header = ["model", "metric", "group (observers)", "against", "mean", "other mean", "p"]
     rows = [
         [
@@ -93,19 +94,29 @@ def _groups(record: _Record) -> str:
         for test in tests
     ]
     table = aligned([header, *rows], text_columns=4)
-    return _lines([table, *group_methods(tests), _holm_line(tests), record.get("group_note")])
+    return _lines(
+        [table, *group_methods(tests), _holm_line(tests), record.get("group_note"), *notes]
+    )
 
 
-def group_methods(tests: Iterable[_Record]) -> list[str]:
-    """One sentence for each design, which names the groups where there are several designs."""
-    pairs: dict[str, dict[str, None]] = {}
-    for test in tests:
-        design = f"Design: {test['design']}. " if test["design"] else ""
-        sentence = design + method_sentence(test["test"])
-        pairs.setdefault(sentence, {})[f"{test['first']} against {test['second']}"] = None
-    if len({tuple(names) for names in pairs.values()}) == 1:
-        return list(pairs)
-    return [f"{', '.join(names)}. {sentence}" for sentence, names in pairs.items()]
+def group_methods(tests: Sequence[_Record]) -> list[str]:
+    """Each design and each method once, with the tests that it is for unless it is for all."""
+    designs = [(f"Design: {test['design']}.", test) for test in tests if test["design"]]
+    sentences: dict[str, list[_Record]] = {}
+    for sentence, test in [*designs, *((method_sentence(test["test"]), test) for test in tests)]:
+        sentences.setdefault(sentence, []).append(test)
+    lines = []
+    for sentence, own in sentences.items():
+        named = zip(_subjects(own), _subjects(tests), strict=True)
+        scope = "; ".join(some for some, every in named if some != every)
+        lines.append(f"For {scope}. {sentence}" if scope else sentence)
+    return lines
+
+
+def _subjects(tests: Sequence[_Record]) -> list[str]:
+    """The metrics, and the pairs of groups."""
+    pairs = {f"{test['first']} against {test['second']}" for test in tests}
+    return [", ".join(sorted(names)) for names in ({test["metric"] for test in tests}, pairs)]
 
 
 def method_sentence(method: str) -> str:

@@ -29,6 +29,20 @@ def test_group_tests_are_corrected_over_those_that_are_shown():
         assert text.count("Design: different observers.") == text.count("Assumed.") == 1
 
 
+def test_the_notes_on_groups_stand_with_the_groups_and_say_which_tests_they_are_for():
+    tests = [
+        GROUP_TEST | {"model": "a", "design": "the same images", "metric": metric, "test": test}
+        for metric, test in (("nss", "plain"), ("cc", "thinned"))
+    ]
+    note = "The human rows get no test between groups."
+    result = made_result({"a": {"nss": [1, 2], "cc": [0, 1]}}, group_tests=tests, notes=[note])
+    for text in (str(result), sb.write_report(result, "out").read_text("utf-8")):
+        assert text.count("Design: the same images.") == text.count(note) == 1
+        assert "For cc. Test: thinned." in text
+    assert note not in Path("out/study-mit-scores.md").read_text("utf-8")
+    assert str(result).endswith(note)
+
+
 def test_the_group_tests_of_an_earlier_version_are_not_repeated():
     result = made_result(noisy({"a": 1}), group_tests=[GROUP_TEST | {"model": "a"}])
     page = sb.write_report(result, "out").read_text("utf-8")

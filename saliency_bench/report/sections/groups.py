@@ -25,6 +25,7 @@ from saliency_bench.report.tables.supplement import (
 from saliency_bench.report.tables.typesetting import Cell, Column, Table
 from saliency_bench.results import Result
 from saliency_bench.results.details import detail_rows, group_tests
+from saliency_bench.results.notes import is_about_groups
 from saliency_bench.results.terminal import group_methods
 from saliency_bench.results.text import number_text
 
@@ -50,7 +51,8 @@ def groups_section(name: str, board: Board) -> Section | None:
         tables.append(Table(f"{name}-groups", caption, columns, rows, origin=origin))
     if found := items_of(board, lambda r: group_tests(r.record), "metric", "first", "second"):
         tables.append(_group_test_table(f"{name}-group-tests", board, found))
-    return Section("Do the groups differ?", tables=tables) if tables else None
+    notes = list(dict.fromkeys(filter(is_about_groups, board.dataset_notes)))
+    return Section("Do the groups differ?", notes, tables) if tables or notes else None
 
 
 def _group_means(result: Result) -> list[Item]:
