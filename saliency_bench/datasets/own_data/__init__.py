@@ -42,12 +42,14 @@ def read_own_data(folder: Path) -> Dataset:
         simulated=stated.simulated,
         regions=regions,
     )
+    files = [] if source is None else files_under(source) if source.is_dir() else [source]
+    tables = [p for p in files if p.suffix.lower() in TABLE_SUFFIXES and p.stem.lower() != "readme"]
+    if source and source.name.lower() != "points" and tables:
+        return with_fixations(dataset, source, tables, regions)
+    if stated.exclude:
+        raise BenchError(f"{folder}: exclude in dataset.toml needs a table with observer ids.")
     if source is None:
         return dataset
-    files = files_under(source) if source.is_dir() else [source]
-    tables = [p for p in files if p.suffix.lower() in TABLE_SUFFIXES and p.stem.lower() != "readme"]
-    if source.name.lower() != "points" and tables:
-        return with_fixations(dataset, source, tables, regions)
     _refuse_other_forms(files, may_be_points=source.is_dir())
     return replace(dataset, fixations=read_point_files(stimuli, _files_for(stimuli, source)))
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,12 @@ from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import abridged
 from saliency_bench.core.fixations import Fixations
 from saliency_bench.datasets.own_data.frame import FULL_RANGE, Frame
-from saliency_bench.datasets.own_data.frame_check import MOST_IMAGES, Agreement, better_frame
+from saliency_bench.datasets.own_data.frame_check import (
+    MOST_IMAGES,
+    Agreement,
+    better_frame,
+    is_more_salient,
+)
 from saliency_bench.datasets.own_data.observer_check import misplaced_observers
 from saliency_bench.datasets.own_data.placing import SCREEN_LINES, Placed
 from saliency_bench.datasets.own_data.rival_frames import rival_frames
@@ -82,32 +88,45 @@ def _other_units(
             )
     if frame.units != "pixels" or frame.box or table.stated.units or frame.origin == "center":
         return None
-    large = [s.id for s in seen if max(frame.screen or s.shape) >= 250]
-    percent = [id for id in large if _are_percent(recorded[id])]
-    if not percent and large and _are_percent(Fixations.joined(some)):
-        percent = large
+    cornered = [
+        s for s in seen if max(frame.screen or s.shape) > 120 and _within_100(recorded[s.id])
+    ]
+    in_percent = replace(frame, units="percent")
+    # On a small image, correct fixations may lie there too, so the picture must agree.
+    percent = [
+        s.id
+        for number, s in enumerate(cornered)
+        if max(frame.screen or s.shape) >= 400
+        or (number < MOST_IMAGES and is_more_salient(s, recorded[s.id], in_percent, frame))
+    ]
+    is_large = min(max(frame.screen or stimulus.shape) for stimulus in seen) >= 400
+    if not percent and is_large and _within_100(Fixations.joined(some)):
+        percent = list(recorded)
     if percent:
         return (
-            f"the coordinates{which(percent)} lie within 0...100, in one corner. Are they "
+            f"the coordinates{which(percent)} lie within 0...100. Are they "
             'percentages? If they are pixels, say so with the line units = "pixels". If all are '
             "percentages, add " + add_lines('units = "percent"')
         )
     return None
 
 
-def _are_percent(points: Fixations) -> bool:
+def _within_100(points: Fixations) -> bool:
     farther = np.maximum(points.x, points.y)
     return len(points) >= 12 and bool(np.mean(farther <= 100) >= 0.95)
 
 
 def _are_raw_gaze(on_images: Mapping[str, Fixations], sample: Sequence[Stimulus]) -> bool:
     """From one fixation to the next the eye moves by degrees, and between samples by minutes."""
-    steps = [
-        np.hypot(np.diff(points.x), np.diff(points.y)) / np.hypot(*stimulus.shape)
-        for stimulus in sample
-        if (points := on_images[stimulus.id]).duration is None and len(points) > 100
-    ]
-    return len(steps) > len(sample) / 2 and bool(np.nanmedian(np.concatenate(steps)) < 0.008)
+    small = []
+    for stimulus, points in ((stimulus, on_images[stimulus.id]) for stimulus in sample):
+        step = np.hypot(np.diff(points.x), np.diff(points.y)) / np.hypot(*stimulus.shape)
+        # Fixations do not follow each other 15 times a second, so then less is needed.
+        quick = points.onset is not None and len(points) > 30
+        quick = quick and 0 < np.median(np.diff(np.asarray(points.onset))) < 70
+        if quick or (points.duration is None and len(points) > 100):
+            small.append(step[~np.isnan(step)] < (0.025 if quick else 0.008))
+    return len(small) > len(sample) / 2 and bool(np.concatenate([[0], *small]).mean() > 0.5)
 
 
 def _other_frame(

@@ -59,6 +59,20 @@ def better_frame(
     return given, next(one for one in better if one.evidence >= 0.9 * best)
 
 
+def is_more_salient(stimulus: Stimulus, points: Fixations, rival: Frame, given: Frame) -> bool:
+    """Whether the rival puts the fixations of one image on clearly more salient places."""
+    plane, values = _saliency(stimulus), []
+    for frame in (rival, given):
+        shares = (
+            np.column_stack(frame.to_image(points.x, points.y, stimulus.shape))
+            / stimulus.shape[::-1]
+        )
+        x, y = (shares.clip(0, 0.999) * _GRID).astype(np.intp).T
+        values.append(plane[y, x])
+    gains = values[0] - values[1]
+    return bool(gains.mean() > max(0.5, _CLEARLY_MORE * gains.std() / np.sqrt(len(gains))))
+
+
 def _is_clearly_better(rival: Agreement, given: Agreement, judge: "_Judge") -> bool:
     gain, count = rival.evidence - given.evidence, judge.count
     # Among hundreds of screens one may be lucky, the more so on few images.

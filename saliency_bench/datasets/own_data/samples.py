@@ -9,6 +9,7 @@ from saliency_bench.datasets.own_data.table import (
     OBSERVER,
     Table,
     changes,
+    count_of,
     for_each,
     in_order,
     runs,
@@ -84,41 +85,57 @@ def _merge_a_trackers_samples(table: Table) -> None:
         table.columns["early"][order] = goes_on & changes(order, fixation)
         table.learn_column("Samples", "id", " numbers the fixations")
     else:
+        _mark_positions_from_another_slide(table)
         table.learn("Samples", "Consecutive rows with one position are one fixation", RULE)
     _merge(table, fixation, mean=table.header.format.merge == "mean")
-    if "id" in table and "subject" in table:
-        distinct = table.key(*OBSERVER, "eye", "image", "trial", "id", "onset", "time").max() + 1
-        if "onset" in table and distinct < len(table) * 0.9:
+    if {"id", "subject", "onset"} <= table.columns.keys():
+        distinct = count_of(table.key(*OBSERVER, "eye", "image", "trial", "id", "onset"))
+        if distinct < 0.9 * len(table):
             table.doubts.append(
                 "the rows of one fixation do not follow each other. Sort them in the order in "
                 "which they were recorded."
             )
 
 
+def _mark_positions_from_another_slide(table: Table) -> None:
+    """A sample at the position of the last one on the cross continues that fixation."""
+    order = in_order(track := table.key(*OBSERVER, "eye"))
+    after_another_slide = np.roll(table["image"][order] < 0, 1) & changes(order, table["run"])
+    stays = ~changes(order, track, table["x"], table["y"]) & ~np.isnan(table["x"][order])
+    table.columns["early"][order] = after_another_slide & stays
+
+
 def _merge_plain_samples(table: Table) -> None:
-    order, stated = in_order(table.key("run", "eye")), table.stated.rows
+    order, stated = in_order(track := table.key("run", "eye")), table.stated.rows
     lost = (table["x"] == 0) & (table["y"] == 0) & (table.stated.origin != "center")
     empty = (np.isnan(table["x"]) & np.isnan(table["y"])) | lost
-    index = [table["index"]] if "index" in table else []
-    trial = [table["run"], table.key("eye")]
-    same = index if index and stated == "samples" else [table["x"], table["y"], *index]
-    fixation = runs(order, *trial, empty, *same)
+    position = runs(order, track, empty, table["x"], table["y"])
+    index = runs(order, track, empty, table["index"]) if "index" in table else None
+    # An index that changes with every row counts the rows, which need not be fixations.
+    if index is not None and count_of(index[~empty]) < np.count_nonzero(~empty):
+        fixation = index if stated == "samples" else runs(order, position, index)
+    else:
+        fixation = position
     lengths = np.bincount(fixation[~empty])
-    lengths = lengths[lengths > 0]
-    if not len(lengths) or stated == "fixations":
-        table.learn("Samples", "Each row is one fixation", SETTINGS if stated else RULE)
-    elif stated == "samples" or lengths.min() > 1:
+    all_repeat = lengths.any() and not (lengths == 1).any()
+    if stated == "samples" or (
+        all_repeat and not stated and (index is None or fixation is not position)
+    ):
+        _mark_positions_from_another_slide(table)
         table.columns["fixation"] = fixation
+        if fixation is position:
+            table.columns.pop("index", None)
         table.skip(empty, NO_FIXATIONS)
-        _merge(table, table.columns.pop("fixation"), mean=len(same) == 1)
-        how = "one index" if len(same) == 1 else "one position"
+        _merge(table, table.columns.pop("fixation"), mean=fixation is index)
+        how = "one index" if fixation is index else "one position"
         source = SETTINGS if stated else RULE
         table.learn("Samples", f"Consecutive rows with {how} are one fixation", source)
     else:
-        source = FILE if table.header.format.name else RULE
+        source = SETTINGS if stated else FILE if table.header.format.name else RULE
         table.learn("Samples", "Each row is one fixation", source)
-        if not table.header.format.name:
-            _ask_about_samples(table, order, empty, int(lengths.sum()) - len(lengths))
+        if source == RULE:
+            repeats = np.count_nonzero(~empty) - count_of(position[~empty])
+            _ask_about_samples(table, order, empty, int(repeats))
 
 
 def _ask_about_samples(table: Table, order: Array, empty: Array, repeats: int) -> None:

@@ -84,11 +84,14 @@ def test_the_question_offers_the_present_frame_first(study):
     np.testing.assert_allclose(read.y, [120 - y for _, y in study.points("i0")])
 
 
-@pytest.mark.parametrize("count", [2, 6])
-def test_percentages_on_two_images_are_asked_about(tmp_path, count):
-    study = make_study(tmp_path / "large", ids="abcdef"[:count], shape=(300, 400))
+@pytest.mark.parametrize(("count", "size"), [(2, 1), (6, 1), (6, 4)])
+def test_percentages_on_two_images_are_asked_about(tmp_path, count, size):
+    study = make_study(tmp_path / "two", ids="abcdef"[:count], shape=(size * 120, size * 160))
     study.write_table(
-        [(i, s, x / 4, y / 3) if i in "ab" else (i, s, x, y) for i, s, x, y in study.rows]
+        [
+            (i, s, x / 1.6 / size, y / 1.2 / size) if i in "ab" else (i, s, x, y)
+            for i, s, x, y in study.rows
+        ]
     )
     with pytest.raises(sb.BenchError, match="Are they percentages"):
         sb.load_dataset(study.folder)

@@ -94,6 +94,26 @@ def test_some_repeats_are_fixations_and_many_are_asked_about():
     assert load(rows, 'rows = "fixations"').fixation_count == 17
 
 
+def test_samples_with_a_row_number_are_asked_about():
+    header, *rows = repeated([6, 7, 8])
+    rows = [f"{header},index", *((*row, number) for number, row in enumerate(rows))]
+    with pytest.raises(sb.BenchError, match="may be samples") as refusal:
+        load(rows)
+    assert indices(load(rows, printed_lines(refusal.value))) == [[1, 2, 3]]
+
+
+def test_slow_raw_gaze_is_refused():
+    rows = [("a", "p", 10 + 8 * (n // 5) + n % 2 * 1.5, 9, 50 * n) for n in range(50)]
+    with pytest.raises(sb.BenchError, match="raw gaze samples"):
+        load(["image,subject,x,y,onset", *rows])
+
+
+def test_samples_that_go_on_from_the_cross_are_the_starting_point():
+    header, *rows = repeated([3, 4, 5])
+    dataset = load([header, *["cross,p,5,9"] * 4, *rows], images="a")
+    assert (dataset.starting_points["a"].x.tolist(), indices(dataset)) == ([5], [[1, 2]])
+
+
 def test_empty_rows_between_all_fixations_are_asked_about():
     rows = repeated([1] * 6, between=["a,p,,"])
     with pytest.raises(sb.BenchError, match="may be saccades") as refusal:
