@@ -9,8 +9,8 @@ from saliency_bench.core.files import files_under
 from saliency_bench.datasets.base import Dataset, read_stimuli
 from saliency_bench.datasets.matching import match_files, same_text
 from saliency_bench.datasets.own_data.frame import Frame
-from saliency_bench.datasets.own_data.placing import stated_screens
 from saliency_bench.datasets.own_data.recording import with_fixations
+from saliency_bench.datasets.own_data.region_frames import stated_screens
 from saliency_bench.datasets.own_data.regions import RegionReader
 from saliency_bench.datasets.own_data.settings import StudySettings, read_settings
 from saliency_bench.datasets.own_data.sheet import TABLE_SUFFIXES
@@ -31,7 +31,12 @@ def read_own_data(folder: Path) -> Dataset:
     )
     stimuli = _read_images(entries["images"], stated.exif)
     areas = [entries[name] for name in _with_suffixes("regions") if name in entries]
-    frame = Frame(stated.screen, units=stated.units or "pixels", box=stated.image_box)
+    frame = Frame(
+        stated.screen,
+        stated.placement or "centered",
+        units=stated.units or "pixels",
+        box=stated.image_box,
+    )
     regions = RegionReader(areas, stimuli, stated, stated_screens(frame, stated, stimuli))
     dataset = Dataset(
         folder.resolve().name,

@@ -87,7 +87,7 @@ def _box(slide: _Slide, screen: list[float]) -> list[str]:
 class _Parser:
     def __init__(self) -> None:
         self._blocks: list[_Block] = []
-        self._recording = self._has_trial_ids = False
+        self._recording = self._has_trial_ids = self._variables_come_first = False
         self._screen: list[float] = []
         self._variables: dict[str, str] = {}
         self._waiting: list[_Slide] = []
@@ -102,6 +102,11 @@ class _Parser:
                     raise
                 except (ValueError, IndexError):
                     raise BenchError(f"line {number} is cut short or damaged") from None
+        if self._waiting and self._blocks and not (self._has_trial_ids or self._blocks[0].slides):
+            raise BenchError(
+                "its IMGLOAD messages stand between the recordings, and no TRIALID says which "
+                "trial each belongs to. Export a Fixation Report from Data Viewer"
+            )
         return self._blocks
 
     def _line(self, number: int, fields: list[str], line: str) -> None:
@@ -111,7 +116,9 @@ class _Parser:
             self._blocks[-1].fixations.append((number, [eye, began, ended, duration, x, y]))
         elif fields[0] == "START":
             start = float(fields[1])
-            if not self._has_trial_ids and self._blocks:
+            if not self._blocks:
+                self._variables_come_first = bool(self._variables)
+            elif not (self._has_trial_ids or self._variables_come_first):
                 self._variables = {}
             for slide in self._waiting:
                 slide.start = start
@@ -119,6 +126,8 @@ class _Parser:
             self._recording, self._waiting = True, []
         elif fields[0] == "END":
             self._recording = False
+            if self._variables_come_first and not self._has_trial_ids:
+                self._variables = {}
         elif fields[0] == "EVENTS" and fields[1] != "GAZE":
             raise BenchError(f"its events are in {fields[1]} units; convert the .edf with GAZE")
         elif message := _MESSAGE.fullmatch(line.strip()):
@@ -132,8 +141,10 @@ class _Parser:
             self._screen = [left, top, right - left + 1, bottom - top + 1]
         elif text.startswith("TRIALID"):
             self._has_trial_ids, self._variables = True, {}
-            if self._recording:  # One recording goes on through several trials.
+            if self._recording and self._blocks[-1].fixations:  # It goes on through several trials.
                 self._blocks.append(_Block(time, self._variables, self._screen, []))
+            elif self._recording:
+                self._blocks[-1].variables = self._variables
         elif text.startswith("!V TRIAL_VAR ") and len(words) > 2:
             self._variables[words[2]] = " ".join(words[3:])
         elif text.startswith("!V CLEAR") and self._recording and self._blocks[-1].slides:

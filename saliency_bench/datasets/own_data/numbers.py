@@ -37,7 +37,7 @@ class NumberReader:
                 for line, cell in zip(lines, cells, strict=True)
                 if cell in faults
             ]
-        return np.concatenate(parts)
+        return np.nan_to_num(np.concatenate(parts), nan=np.nan, posinf=np.nan, neginf=np.nan)
 
     def _simple_numbers(self, chunk: str) -> Array:
         """The fast way. It raises a ValueError where a cell needs a closer look."""

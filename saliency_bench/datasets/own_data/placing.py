@@ -11,9 +11,9 @@ import numpy as np
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.datasets.facts import FILE, RULE, SETTINGS
-from saliency_bench.datasets.own_data.frame import FULL_RANGE, PLACEMENTS, Frame
+from saliency_bench.datasets.own_data.frame import PLACEMENTS, Frame
 from saliency_bench.datasets.own_data.headings import heading
-from saliency_bench.datasets.own_data.settings import StudySettings, add_lines
+from saliency_bench.datasets.own_data.settings import add_lines
 from saliency_bench.datasets.own_data.table import Table, changes, in_order
 from saliency_bench.imaging.picture import Stimulus
 
@@ -68,7 +68,9 @@ class Placer:
             stated.screen or stated.image_box or stated.placement in ("fitted", "stretched")
         )
         turns = stated.y_axis == "up" or stated.origin == "center"
-        if by_the_file and on_screen and (says_where or turns or not (table.relative or by_box)):
+        if by_box and not by_columns and (stated.units not in (None, "pixels") or stated.origin):
+            self._contradiction()
+        elif by_the_file and on_screen and (says_where or turns or not (table.relative or by_box)):
             self._compare(by_the_file, on_screen)
         elif table.relative:
             self._compare_without_screen_columns(placed, turns=turns)
@@ -237,48 +239,3 @@ class Placer:
             "the file itself says where the fixations lie on their images, and dataset.toml "
             f"contradicts it. Delete these from dataset.toml: {', '.join(lines)}."
         )
-
-    def screens(self) -> dict[str, Frame | None]:
-        """For regions: the way from the screen's pixels to each image that did not fill it."""
-        frames = stated_screens(self.frame(), self._stated, self._stimuli)
-        if (boxes := self.boxes()) is not None:
-            for image, rows in self.rows_of.items():
-                stimulus, own = self._stimuli[image], boxes[:, rows]
-                left, top, width, height = own[:, 0].tolist()
-                frames[stimulus.id] = Frame(box=(left, top, width, height))
-                if np.ptp(own, axis=1).any():
-                    frames[stimulus.id] = None
-        elif "other_x" in self._table and not frames:
-            frames = {stimulus.id: None for stimulus in self._stimuli}
-        return _without_identities(frames, self._stimuli)
-
-
-def stated_screens(
-    frame: Frame, stated: StudySettings, stimuli: Sequence[Stimulus]
-) -> dict[str, Frame | None]:
-    """The same from dataset.toml alone. The screen's pixels count from its top left corner."""
-    found: Frame | None = None
-    if frame.box and frame.y_axis == "down" and frame.origin != "center":
-        if frame.units == "pixels":
-            found = Frame(box=frame.box)
-        elif frame.screen:
-            left, top, width, height = (
-                np.tile(frame.screen, 2) * frame.box / FULL_RANGE[frame.units]
-            )
-            found = Frame(box=(left, top, width, height))
-    elif frame.screen and stated.placement:
-        found = Frame(frame.screen, stated.placement)
-    elif not frame.box:
-        return {s.id: None for s in stimuli if frame.screen not in (None, s.shape[::-1])}
-    return _without_identities({stimulus.id: found for stimulus in stimuli}, stimuli)
-
-
-def _without_identities(
-    frames: dict[str, Frame | None], stimuli: Sequence[Stimulus]
-) -> dict[str, Frame | None]:
-    corners = np.array([0.0, 100.0])
-    for stimulus in stimuli:
-        frame = frames.get(stimulus.id)
-        if frame and np.allclose(frame.to_image(corners, corners, stimulus.shape), corners):
-            del frames[stimulus.id]
-    return frames

@@ -13,6 +13,7 @@ from saliency_bench.datasets.base import Dataset
 from saliency_bench.datasets.own_data.doubts import doubt_about_positions
 from saliency_bench.datasets.own_data.fixation_table import read_table
 from saliency_bench.datasets.own_data.placing import Placed, Placer
+from saliency_bench.datasets.own_data.region_frames import recorded_screens
 from saliency_bench.datasets.own_data.regions import RegionReader
 from saliency_bench.datasets.own_data.table import Table, for_each
 
@@ -52,7 +53,7 @@ def with_fixations(
         unusable=table.unusable,
         facts=[table.facts[name] for name in _FACTS if name in table.facts],
         doubt=doubt and f"{source}: {doubt}",
-        regions=replace(regions, screens=placer.screens()),
+        regions=replace(regions, screens=recorded_screens(table, placer, stimuli)),
     )
 
 

@@ -1,7 +1,7 @@
 """Areas of interest: `regions.csv`, `regions/IMAGE.csv` or `.ias`, and masks in `regions/NAME/`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +11,9 @@ from saliency_bench.core.errors import BenchError, abridged, refuse
 from saliency_bench.core.files import files_under
 from saliency_bench.core.progress import notice
 from saliency_bench.datasets.matching import match_files
-from saliency_bench.datasets.own_data.frame import Frame
 from saliency_bench.datasets.own_data.image_names import ImageFinder
 from saliency_bench.datasets.own_data.region_files import Outline, read_outlines
+from saliency_bench.datasets.own_data.region_frames import Screens
 from saliency_bench.datasets.own_data.settings import StudySettings, add_lines
 from saliency_bench.datasets.own_data.sheet import TABLE_SUFFIXES
 from saliency_bench.datasets.regions import Ellipse, Part, Polygon, Regions
@@ -28,8 +28,7 @@ class RegionReader:
     paths: Sequence[Path]
     stimuli: Sequence[Stimulus]
     stated: StudySettings
-    screens: Mapping[str, Frame | None] = field(default_factory=dict)
-    """From the screen's pixels to an image's, where the two differ; None where that is unknown."""
+    screens: Screens
 
     def __call__(self) -> Regions:
         regions: Regions = {}
@@ -106,12 +105,17 @@ class RegionReader:
 
     def _on_the_image(self, corners: Array, stimulus: Stimulus, path: Path) -> Array:
         stated = self.stated.regions_frame
-        if stated == "screen" and not (self.screens or self.stated.screen or self.stated.image_box):
+        if stated == "screen" and not self.screens:
             raise BenchError(
                 f"{path}: regions_frame says that the regions are in the screen's pixels, but "
                 "nothing says where the images lay on it. Add screen and placement, or image_box."
             )
         if stated == "image" or stimulus.id not in self.screens:
+            return corners
+        frame = self.screens[stimulus.id]
+        x, y = corners.T
+        moved = np.column_stack(frame.to_image(x, y, stimulus.shape)) if frame else None
+        if moved is not None and np.allclose(moved, corners, equal_nan=True):
             return corners
         if stated is None and path.suffix.lower() != ".ias":
             raise BenchError(
@@ -119,13 +123,13 @@ class RegionReader:
                 "or in the image's. Say which, "
                 + add_lines('regions_frame = "screen"  # or "image"')
             )
-        if (frame := self.screens[stimulus.id]) is None:
+        if moved is None:
             raise BenchError(
                 f"{path}: its regions are in the screen's pixels, but it is not known where "
                 f"{stimulus.id} lay, or it moved. Give them in the image's pixels, and add "
                 + add_lines('regions_frame = "image"')
             )
-        return np.column_stack(frame.to_image(corners[:, 0], corners[:, 1], stimulus.shape))
+        return moved
 
 
 def _fault(outline: Outline, corners: Array, stimulus: Stimulus) -> str | None:

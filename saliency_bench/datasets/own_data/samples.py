@@ -31,7 +31,7 @@ def to_fixations(table: Table) -> None:
         aside = ~_is_one_of(table, "sensor", {"eye tracker"}) if "sensor" in table else False
         table.skip(table["nameless"] & (aside | ~has_event), NO_FIXATIONS)
     _mark_runs(table)
-    if "time" in table and "subject" in table and _time_falls(table):
+    if "time" in table and "subject" in table and _is_out_of_order(table):
         table.take(in_order(table.key("recording", "subject"), table["time"]))
         _mark_runs(table)
     if "time" in table:
@@ -52,10 +52,22 @@ def _mark_runs(table: Table) -> None:
     table.columns["run"] = runs(in_order(observer), observer, table.key("image", "trial"))
 
 
-def _time_falls(table: Table) -> bool:
+def _is_out_of_order(table: Table) -> bool:
     """Whether the samples were sorted by something else than their time."""
-    order = in_order(table["run"])
-    return bool((np.diff(table["time"][order]) < 0)[~changes(order, table["run"])[1:]].any())
+    time, recording = table["time"], table.key("recording", "subject")
+    order = in_order(recording)
+    falls = (np.diff(time[order]) < 0) & ~changes(order, recording, table["part"])[1:]
+    if (falls & ~changes(order, table["run"])[1:]).any():
+        return True
+    if not falls.any() or "id" not in table:
+        return False
+    # Between slides, the clock may also have begun again. Then the fixations' numbers disagree.
+    order = in_order(recording, time)
+    order = order[_are_fixations(table)[order]]
+    numbers = np.array([int(n) if n.isdecimal() else -1 for n in table.names["id"]], object)
+    same = ~changes(order, recording)[1:]
+    at_once = (np.diff(time[order]) == 0) & changes(order, table["image"])[1:]
+    return not (same & (at_once | (np.diff(numbers[table["id"][order]]) < 0))).any()
 
 
 def _are_fixations(table: Table) -> Array:

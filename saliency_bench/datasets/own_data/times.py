@@ -128,7 +128,7 @@ def _compare_with_durations(table: Table) -> None:
         return
     first, last = table["time"] == table["slide start"], table["last time"] == table["slide end"]
     inner = missing[~first & ~last & ~np.isnan(missing)]
-    if len(inner):
+    if len(inner) and np.quantile(np.abs(inner), 0.9) <= 3 * step:
         # Where the export lacks the slide before, this alone shows that a fixation began on it.
         table.columns["early"] |= first & ~last & (missing > max(inner.max(), step) + step)
 

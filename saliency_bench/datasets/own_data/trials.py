@@ -156,7 +156,13 @@ def keep_one_eye(table: Table) -> None:
     order = in_order(table["viewing"], -in_trial, -in_all, table["eye"])
     best = table["eye"][order[changes(order, table["viewing"])]]
     kept = table["eye"] == best[table["viewing"]]
-    if "trial" not in table and _eyes_differ(table, kept & seen):
+    if not {"subject", "recording"} & table.columns.keys() and not kept.all():
+        table.doubts.append(
+            "it has rows for both eyes and no observer ids, so nothing says which rows show one "
+            "fixation twice. Name the column under [columns] in dataset.toml:\n"
+            '  subject = "YOUR_COLUMN"'
+        )
+    elif "trial" not in table and _eyes_differ(table, kept & seen):
         table.doubts.append(
             "an observer has rows for both eyes on one image. These may be two viewings, since the "
             f"eyes disagree or are seldom both recorded. {_NAME_THE_TRIAL}"
@@ -170,9 +176,9 @@ def _eyes_differ(table: Table, kept: Array) -> bool:
     from scipy.spatial import KDTree
 
     x, y, viewing = table["x"], table["y"], table["viewing"]
-    other, spread = ~kept & np.isfinite(x + y), np.hypot(np.nanstd(x), np.nanstd(y))
-    if not other.any():
+    if not (other := ~kept & np.isfinite(x + y)).any():
         return False
+    spread = np.hypot(np.nanstd(x), np.nanstd(y))
     points, observer = np.c_[x, y, viewing * 10 * spread], table.key(*OBSERVER)
     apart = KDTree(points[kept]).query(points[other])[0]
     their_trials = count_of(viewing[np.isin(observer, observer[other])])

@@ -157,3 +157,8 @@ def test_names_that_a_spreadsheet_may_have_merged_are_refused(images, name):
     assert load(["image,x,y", (name, 5, 6), (images[1], 7, 8)], images=images).fixation_count == 2
     assert load(["image,x,y", (f"{name}.png", 5, 6)], images=images).fixation_count == 1
     assert load(["image,x,y", (name, 5, 6)], images=images[1:]).fixation_count == 1
+
+
+def test_two_eyes_need_observers():
+    with pytest.raises(sb.BenchError, match="both eyes and no observer ids"):
+        load(["image,x,y,eye", "a,5,6,L", "a,50,60,R"])

@@ -266,3 +266,37 @@ def test_a_timestamp_without_a_unit_or_durations_is_asked_about():
     with pytest.raises(sb.BenchError, match="has no unit") as refusal:
         load(table).column("onset", "--time")
     assert load(table, printed_lines(refusal.value)).fixations["a"].onset.tolist() == [0, 200, 400]
+
+
+@pytest.mark.parametrize(
+    "trial",
+    [
+        "TRIALID|START|IMGLOAD|EFIX|END",
+        "TRIALID|IMGLOAD|START|EFIX|END",
+        "IMGLOAD|START|EFIX|END",
+        "START|IMGLOAD|TRIALID|EFIX|END",
+        "TRIALID|START|EFIX|END|IMGLOAD",
+        "TRIAL_VAR|START|EFIX|END",
+        "START|EFIX|END|TRIAL_VAR",
+        "START|EFIX|END|IMGLOAD",
+    ],
+)
+def test_an_asc_trial_gets_its_own_image_wherever_the_message_stands(trial):
+    lines = ["MSG 1 DISPLAY_COORDS 0 0 99 79"]
+    for time, image, x in ((1000, "a", 10), (5000, "b", 20)):
+        texts = {
+            "TRIALID": f"MSG {time} TRIALID {image}",
+            "IMGLOAD": f"MSG {time} !V IMGLOAD FILL {image}.png",
+            "TRIAL_VAR": f"MSG {time} !V TRIAL_VAR picture {image}",
+            "EFIX": f"EFIX R {time + 10} {time + 209} 200 {x} 30 900",
+        }
+        lines += [texts.get(word, f"{word} {time}") for word in trial.split("|")]
+    files = {"fixations.asc": "\n".join(lines)}
+    if trial == "START|EFIX|END|IMGLOAD":
+        with pytest.raises(sb.BenchError, match="no TRIALID"):
+            load(None, files=files)
+    else:
+        assert [one.x.tolist() for one in load(None, files=files).fixations.values()] == [
+            [10],
+            [20],
+        ]

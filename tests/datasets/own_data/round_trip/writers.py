@@ -226,6 +226,8 @@ def tobii_pro_lab(random):
                 rows.append((trial, cells | {"Sensor": "Mouse", "Presented Media name": None}))
     if chance(random, 0.2):
         random.shuffle(rows)
+    elif chance(random, 0.2):
+        rows.sort(key=lambda row: row[1]["Presented Media name"] or "")
     save(random, export, rows, subject="Participant name", image="Presented Media name")
     return export
 
