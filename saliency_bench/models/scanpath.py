@@ -107,6 +107,10 @@ class ScanpathModel(Model):
         """
         return CellDensity.of_pixels(self.next_fixation(image, history))
 
+    def base_model(self) -> str | None:
+        """Name a model of maps, as `--model` would, to get its map in place of each image."""
+        return None
+
     def predict(self, image: Array) -> object:
         """Return the image itself, which `prepare` then gets."""
         return image
