@@ -2,13 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack, overload
 
-from saliency_bench.api.arguments import data_requests, lineup_for, reading_for, runtime_for
+from saliency_bench.api.arguments import (
+    data_requests,
+    lineup_for,
+    plan_for,
+    runtime_for,
+    sources_for,
+)
 from saliency_bench.api.options.commands import EvaluateOptions
 from saliency_bench.api.options.declaration import with_options
-from saliency_bench.api.sources import SourceMaker
 from saliency_bench.core.errors import BenchError, refuse
 from saliency_bench.core.outputs import check_writable
 from saliency_bench.fitting.folds import FoldPredictor
@@ -27,6 +33,7 @@ from saliency_bench.scoring.cost import measure_cost
 from saliency_bench.scoring.ground_truth import load_truth
 from saliency_bench.scoring.metric_choice import possible_metrics, requested_metrics
 from saliency_bench.scoring.plan import Plan
+from saliency_bench.scoring.rows.human_scanpaths import REFERENCE_ROWS
 
 _Metrics = Sequence[str | Metric] | None
 
@@ -75,11 +82,16 @@ def evaluate(
     protocol, folds, out = get_protocol(options["protocol"]), options["folds"], options["out"]
     asked = requested_metrics(metrics or (), protocol)
     breakdowns = BreakdownChoice(options["by"], options["bin"], options["per_fixation"])
-    reading, lineup = reading_for(options), lineup_for(models, options)
+    lineup = lineup_for(models, options)
+    if (
+        protocol.task == "scanpath"
+    ):  # Its scores can be gamed, so they mean little without these rows.
+        lineup |= {name: name for name in REFERENCE_ROWS if name not in lineup.values()}
+        breakdowns.check_whole_trials()
     specs = [entry for entry in lineup.values() if isinstance(entry, ModelSpec)]
     if folds is not None and not any(isinstance(spec.model, TrainableModel) for spec in specs):
         raise BenchError("--folds refits trainable models, and none of these is one.")
-    maker = SourceMaker(lineup, reading, folds, options["allow_overlap"])
+    maker = sources_for(lineup, options)
     gallery = out is not None if options["gallery"] is None else options["gallery"]
     humans = {entry for entry in lineup.values() if isinstance(entry, str)} - {"human-all"}
     needs_observers = bool(humans) or any(kind.needs_observers for kind in breakdowns.kinds)
@@ -90,13 +102,8 @@ def evaluate(
     def planned(request: DataRequest) -> Plan:
         truth = load_truth(request, protocol, runtime.cache, needs_observers=needs_observers)
         possible_metrics(asked, truth, with_ig=False)
-        return Plan(
-            truth,
-            runtime,
-            request.split,
-            request.limit,
-            convert=options["convert"],
-            match_histogram=options["match_histogram"],
+        return replace(
+            plan_for(truth, runtime, request, options),
             breakdowns=breakdowns.of(truth),
             gallery=gallery,
             reports_cache=options["cache"],

@@ -15,8 +15,8 @@ from saliency_bench.core.vocabulary import Kind
 from saliency_bench.datasets.base import Dataset
 from saliency_bench.maps.containers import ZipFiles, open_maps
 from saliency_bench.predictors.base import Predictor
-from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.predictors.saved_maps import FilePredictor
+from saliency_bench.predictors.scanpaths import model_predictor
 from saliency_bench.predictors.writing import FileStyle, map_files, settled_source
 from saliency_bench.registry.datasets import DataRequest, DatasetLike, open_dataset
 from saliency_bench.registry.lineup import Maps
@@ -69,7 +69,7 @@ def export(
             spare_inputs([target], [entry.path])
             predictor = FilePredictor(label, entry, loaded, loaded.stimuli, reading, runtime)
         else:
-            predictor = ModelPredictor(entry, runtime, reading)
+            predictor = model_predictor(entry, runtime, reading)
         source = settled_source(predictor, loaded.stimuli, runtime.jobs)
         style = FileStyle(options["format"] or ("npy" if source.gives_densities else "png"))
         with draft_of(target.parent) as draft:

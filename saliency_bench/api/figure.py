@@ -8,20 +8,27 @@ from typing import Unpack
 
 import numpy as np
 
-from saliency_bench.api.arguments import data_request, lineup_for, reading_for, runtime_for
+from saliency_bench.api.arguments import (
+    data_request,
+    lineup_for,
+    plan_for,
+    runtime_for,
+    sources_for,
+)
 from saliency_bench.api.options.commands import FigureOptions
 from saliency_bench.api.options.declaration import with_options
-from saliency_bench.api.sources import SourceMaker
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, refuse, unknown_name
 from saliency_bench.core.files import write_atomically
 from saliency_bench.core.outputs import check_writable, spare_inputs
 from saliency_bench.datasets.own_data.image_names import ImageFinder
 from saliency_bench.imaging import write
+from saliency_bench.imaging.numbered_paths import with_paths
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.planes import unit
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.protocol import get_protocol
+from saliency_bench.predictors.scanpaths import check_gives_maps, scanpaths_of
 from saliency_bench.predictors.source import Source
 from saliency_bench.registry.datasets import DatasetLike
 from saliency_bench.report.fonts import report_lacking
@@ -33,6 +40,7 @@ from saliency_bench.scoring import gallery, thumbnails
 from saliency_bench.scoring.ground_truth import load_truth
 from saliency_bench.scoring.metric_choice import requested_metrics
 from saliency_bench.scoring.plan import Plan
+from saliency_bench.scoring.trials import trials_of
 
 _FORMATS = ("pdf", "png", "svg")
 _RULES = ("spaced", "differ", "best", "worst")
@@ -54,6 +62,8 @@ def figure(
     **options: Unpack[FigureOptions],
 ) -> Illustration:
     """Draw some images beside the human density and each model's map, as `bench figure` does.
+
+    Under protocol `scanpath`, it draws the observers' and the models' paths.
 
     Parameters
     ----------
@@ -99,7 +109,7 @@ def figure(
     with runtime_for(lineup.values(), options) as runtime:
         truth = load_truth(request, get_protocol(options["protocol"]), runtime.cache)
         spare_inputs([path], (stimulus.path for stimulus in truth.dataset.stimuli))
-        plan, rule = Plan(truth, runtime, request.split, request.limit), "chosen by hand"
+        plan, rule = plan_for(truth, runtime, request, options), "chosen by hand"
         if names:
             plan = replace(plan, only=_named(names, plan.stimuli()))
         elif pick in (None, "spaced"):
@@ -107,18 +117,23 @@ def figure(
                 replace(plan, only=gallery.evenly_spaced(plan.stimuli(), count)),
                 "evenly spaced",
             )
-        maker = SourceMaker(lineup, reading_for(options), allow_overlap=options["allow_overlap"])
+        maker = sources_for(lineup, options)
         sources = maker.sources(plan)
-        (scored_by,) = requested_metrics(
-            [metric or ("nss" if truth.fixated else "cc")], truth.protocol
-        )
+        of_paths = truth.protocol.task == "scanpath"
+        usual = "scanmatch" if of_paths else "nss" if truth.fixated else "cc"
+        (scored_by,) = requested_metrics([metric or usual], truth.protocol)
         if plan.only is None:
             ranked, rule = _ranked(plan, sources, str(pick), scored_by)
             plan = replace(plan, only=ranked[:count])
         sources = plan.settled(sources, plan.stimuli())
+        for source in () if of_paths else sources:
+            check_gives_maps(source)
         result = plan.score(sources, [scored_by])
         stimuli = [stimulus for stimulus in plan.stimuli() if stimulus.id in result.categories]
-        pictures = [_pictures(plan, sources, stimulus, style, overlay) for stimulus in stimuli]
+        pictures = [
+            _paths(plan, sources, s) if of_paths else _pictures(plan, sources, s, style, overlay)
+            for s in stimuli
+        ]
     ids, loaded = [stimulus.id for stimulus in stimuli], truth.dataset
     facts = [
         dataset_name(loaded.name),
@@ -126,8 +141,8 @@ def figure(
         loaded.choice,
     ]
     caption = f"Images {', '.join(ids)} of {', '.join(filter(None, facts))}: {rule}."
-    caption += " Each map has its own scale."
-    if densities := [_name(one) for one in sources if one.output == "density"]:
+    caption += " Each colour is one path." if of_paths else " Each map has its own scale."
+    if densities := [_name(one) for one in sources if one.output == "density" and not of_paths]:
         caption += f" The densities of {', '.join(densities)} are blurred like the human ones."
     titles = ["Stimulus", "Humans", *map(_name, sources)]
     rows = [
@@ -135,7 +150,7 @@ def figure(
         for row, image in zip(pictures, ids, strict=True)
     ]
     scale = write.overlay_scale(style, 256) if overlay else _coloured(np.arange(256), style)
-    drawing = grid_figure(caption, titles, rows, scale, file_format)
+    drawing = grid_figure(caption, titles, rows, None if of_paths else scale, file_format)
     report_lacking(drawing.lacking)
     write_atomically(path, drawing.files[file_format])
     return Illustration(path, ids, caption)
@@ -187,6 +202,18 @@ def _pictures(
     if overlay:
         return [pixels, *(np.asarray(write.overlay(pixels, plane, style)) for plane in planes)]
     return [pixels, *(_coloured(plane, style) for plane in planes)]
+
+
+def _paths(plan: Plan, sources: Sequence[Source], stimulus: Stimulus) -> list[Array]:
+    picture, truth = Picture(stimulus), plan.truth
+    each = [[trial.path for trial in trials_of(truth.fixated[stimulus.id][0])]]
+    for source in sources:
+        paths = scanpaths_of(source.prediction(stimulus, picture), stimulus, plan.sampling)
+        each.append(truth.chosen_part(paths))
+    pixels = thumbnails.shown_pixels(stimulus, _LONGER_SIDE)
+    shown = (paths[: thumbnails.SHOWN_PATHS] for paths in each)
+    drawn = (with_paths(pixels, paths, stimulus.shape, _LONGER_SIDE, radius=14) for paths in shown)
+    return [pixels, *map(np.asarray, drawn)]
 
 
 def _coloured(plane: Array, style: write.OverlayStyle) -> Array:

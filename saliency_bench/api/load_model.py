@@ -4,6 +4,7 @@ from typing import Any
 
 from saliency_bench.api.arguments import runtime_for
 from saliency_bench.predictors.model import ModelPredictor
+from saliency_bench.predictors.scanpaths import model_predictor
 from saliency_bench.registry.models import resolve_model
 from saliency_bench.registry.spec import READING_OPTIONS
 
@@ -43,4 +44,4 @@ def load_model(
     options = {key: parameters.pop(key) for key in READING_OPTIONS if key in parameters}
     spec = resolve_model(model, parameters).changed(**options)
     runtime = runtime_for([spec], {"device": device, "precision": precision, "cache": False})
-    return ModelPredictor(spec, runtime)
+    return model_predictor(spec, runtime)

@@ -2,10 +2,17 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Unpack
 
-from saliency_bench.api.arguments import data_request, lineup_for, reading_for, runtime_for
+from saliency_bench.api.arguments import (
+    data_request,
+    lineup_for,
+    reading_for,
+    runtime_for,
+    sampling_for,
+)
 from saliency_bench.api.options.commands import PredictOptions
 from saliency_bench.api.options.declaration import with_options
 from saliency_bench.api.options.groups import GroundTruthOptions
@@ -13,12 +20,14 @@ from saliency_bench.core.arrays import Array
 from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError, abridged
 from saliency_bench.core.outputs import spare_inputs
+from saliency_bench.datasets.base import Dataset
 from saliency_bench.imaging.write import OverlayStyle
 from saliency_bench.metrics.protocol import get_protocol
 from saliency_bench.predictors.base import Predictor
-from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.predictors.saved_maps import FilePredictor
-from saliency_bench.predictors.writing import FileStyle, gather_images, write_maps
+from saliency_bench.predictors.scanpaths import model_predictor
+from saliency_bench.predictors.writing import FileStyle, gather_images, settled_source, write_maps
+from saliency_bench.predictors.writing_scanpaths import scanpath_file_names, write_scanpaths
 from saliency_bench.registry.datasets import DatasetLike, open_dataset
 from saliency_bench.registry.lineup import Maps
 from saliency_bench.registry.models import resolve_model
@@ -39,6 +48,8 @@ def predict(
 ) -> int:
     """Write a model's map of each image as a file, as `bench predict` does.
 
+    With `scanpaths`, it writes the table `scanpaths.csv` in place of maps.
+
     Parameters
     ----------
     model : object
@@ -53,7 +64,7 @@ def predict(
     Returns
     -------
     int
-        The number of maps.
+        The number of images.
 
     Raises
     ------
@@ -74,15 +85,21 @@ def predict(
         raise BenchError("--sigma and the choice of fixations change only the maps of human-all.")
     if dataset is None and (isinstance(entry, Maps | str) or request.split or request.limit):
         raise BenchError("human-all, a folder of maps, --split and --limit each need a --dataset.")
+    as_paths = options["scanpaths"] is not None
+    if as_paths and isinstance(entry, str):
+        raise BenchError("For the observers' own scanpaths, use bench inspect.")
+    if not as_paths and options["length"] is not None:
+        raise BenchError("--length is that of scanpaths, so it needs --scanpaths N.")
     opacity, colormap = options["opacity"], options["colormap"]
     styled = options["overlay"] or opacity is not None or colormap is not None
     style = FileStyle(options["format"], OverlayStyle.of(opacity, colormap) if styled else None)
     with runtime_for([entry], options) as runtime:
         predictor: Predictor
         inputs: list[Path] = []
+        loaded = None
         if dataset is None:
             stimuli = gather_images(paths, folder)
-            predictor = ModelPredictor(resolve_model(entry), runtime, reading)
+            predictor = model_predictor(resolve_model(entry), runtime, reading)
         elif isinstance(entry, str):
             truth = load_truth(request, get_protocol(options["protocol"]), runtime.cache)
             stimuli = [s for s in request.images_of(truth.dataset) if truth.has_truth(s)]
@@ -96,11 +113,30 @@ def predict(
                     raise BenchError(f"{folder} is the command's own input; choose another --out.")
                 predictor = FilePredictor(label, entry, loaded, stimuli, reading, runtime)
             else:
-                predictor = ModelPredictor(entry, runtime, reading)
+                predictor = model_predictor(entry, runtime, reading)
         inputs += (stimulus.path for stimulus in stimuli)
-        spare_inputs((folder / name for one in stimuli for name in style.names(one)), inputs)
-        write_maps(predictor, stimuli, folder, style, runtime.jobs)
+        if as_paths:
+            names = scanpath_file_names(stimuli, overlays=styled)
+            spare_inputs((folder / name for name in names), inputs)
+            source, sampling = (
+                settled_source(predictor, stimuli, runtime.jobs),
+                sampling_for(_with_trials(loaded), options),
+            )
+            write_scanpaths(source, stimuli, folder, sampling, runtime.jobs, overlays=styled)
+        else:
+            spare_inputs((folder / name for one in stimuli for name in style.names(one)), inputs)
+            write_maps(predictor, stimuli, folder, style, runtime.jobs)
     return len(stimuli)
+
+
+def _with_trials(dataset: Dataset | None) -> Dataset | None:
+    """The dataset with all its fixations, if it has their order."""
+    if dataset is not None:
+        dataset = dataset.detailed() if dataset.detailed else dataset
+        with suppress(BenchError):
+            dataset.column("trial", ""), dataset.column("index", "")
+            return dataset
+    return None
 
 
 @with_options

@@ -10,10 +10,14 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from saliency_bench.api.arguments import data_request, lineup_for, reading_for, runtime_for
+from saliency_bench.api.arguments import (
+    data_request,
+    lineup_for,
+    runtime_for,
+    sources_for,
+)
 from saliency_bench.api.options.commands import RegionsOptions
 from saliency_bench.api.options.declaration import with_options
-from saliency_bench.api.sources import SourceMaker
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, abridged
 from saliency_bench.core.outputs import ListedOutput
@@ -121,7 +125,7 @@ def _predicted_shares(
     lineup = lineup_for(models, options)
     if humans := [entry for entry in lineup.values() if isinstance(entry, str)]:
         raise BenchError(f"{humans[0]} is no model: the observers' own shares are always given.")
-    maker = SourceMaker(lineup, reading_for(options), allow_overlap=options["allow_overlap"])
+    maker = sources_for(lineup, options)
     images_alone = replace(study.dataset, fixations=None, densities=None)
     columns, ordinary = {}, []
     with runtime_for(lineup.values(), options) as runtime:

@@ -9,16 +9,19 @@ from saliency_bench.fitting.overlap import guard_overlap
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.maps.prediction import Reading
 from saliency_bench.metrics.catalogue import Metric
+from saliency_bench.models.scanpath import ScanpathModel
 from saliency_bench.models.trainable import TrainableModel
 from saliency_bench.predictors.base import Description
-from saliency_bench.predictors.model import ModelPredictor
 from saliency_bench.predictors.saved_maps import FilePredictor
+from saliency_bench.predictors.saved_scanpaths import TablePredictor, TableReading, holds_scanpaths
+from saliency_bench.predictors.scanpaths import model_predictor
 from saliency_bench.predictors.source import Source
-from saliency_bench.registry.lineup import Entry, Maps
+from saliency_bench.registry.lineup import Entry, Maps, resolve_lineup
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.results import Result
 from saliency_bench.scoring.plan import Plan
 from saliency_bench.scoring.rows.ceiling import CeilingPredictor
+from saliency_bench.scoring.rows.human_scanpaths import HumanPaths
 from saliency_bench.scoring.rows.humans import HumanPredictor
 
 
@@ -26,6 +29,7 @@ from saliency_bench.scoring.rows.humans import HumanPredictor
 class SourceMaker:
     lineup: Mapping[str, Entry]
     reading: Reading = field(default_factory=Reading)
+    tables: TableReading = field(default_factory=TableReading)
     folds: int | None = None
     allow_overlap: bool = False
 
@@ -34,7 +38,7 @@ class SourceMaker:
         sources, faults, stimuli = [], [], plan.stimuli()
         for label in self.lineup:
             try:
-                sources.append(self._source(label, plan, stimuli))
+                sources.append(self._source(label, self.lineup[label], plan, stimuli))
             except BenchError as error:
                 faults.append(str(error))
         if faults:
@@ -46,21 +50,33 @@ class SourceMaker:
 
     def remake(self, source: Source, plan: Plan) -> Source:
         """The source under another plan, which differs only if it is made from the fixations."""
-        if isinstance(source.predictor, HumanPredictor | FoldPredictor):
-            return self._source(source.label, plan, plan.stimuli())
+        if isinstance(source.predictor, HumanPredictor | HumanPaths | FoldPredictor):
+            return self._source(source.label, self.lineup[source.label], plan, plan.stimuli())
         return source
 
-    def _source(self, label: str, plan: Plan, stimuli: Sequence[Stimulus]) -> Source:
-        entry, dataset, runtime = self.lineup[label], plan.truth.dataset, plan.runtime
+    def _source(self, label: str, entry: Entry, plan: Plan, stimuli: Sequence[Stimulus]) -> Source:
+        truth, dataset, runtime = plan.truth, plan.truth.dataset, plan.runtime
         if isinstance(entry, str):
             kind = CeilingPredictor if entry == "human-ceiling" else HumanPredictor
-            return Source.of(kind(label, entry, plan.truth))
+            return Source.of(
+                (HumanPaths if truth.protocol.task == "scanpath" else kind)(label, entry, truth)
+            )
+        if isinstance(entry, Maps) and holds_scanpaths(entry.path):
+            if truth.protocol.task != "scanpath":
+                raise BenchError(f"{entry.path} holds scanpaths, so it needs --protocol scanpath.")
+            return Source.of(TablePredictor(label, entry.path, dataset, stimuli, self.tables))
         if isinstance(entry, Maps):
             files = FilePredictor(label, entry, dataset, stimuli, self.reading, runtime)
             return Source.of(files)
         if self.folds is not None and isinstance(entry.model, TrainableModel):
             return self._cross_validated(entry, self.folds, plan, stimuli)
-        model = ModelPredictor(entry, runtime, self.reading)
+        base = None
+        if isinstance(entry.model, ScanpathModel) and (name := entry.model.base_model()):
+            (below,) = resolve_lineup(name, {}, Reading()).items()
+            if isinstance(below[1], str):
+                raise BenchError(f"{label} needs the map of a model, and {name} is no model.")
+            base = self._source(*below, plan, stimuli)
+        model = model_predictor(entry, runtime, self.reading, base)
         overlap = guard_overlap(model, dataset, stimuli, allow=self.allow_overlap)
         return Source.of(model, overlap, _degrees(entry, stimuli))
 

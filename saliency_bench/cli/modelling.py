@@ -22,9 +22,10 @@ def predict(
     ] = None,
     **options: Unpack[PredictOptions],
 ) -> None:
-    """Write maps and heat maps for any images, or for a dataset."""
+    """Write maps, heat maps or scanpaths for any images, or for a dataset."""
     count = sb.predict(model, images or (), out=out, dataset=dataset, **options)
-    print(f"Wrote {count} map(s) to {out}")
+    what = f"the scanpaths of {count} image(s)" if options["scanpaths"] else f"{count} map(s)"
+    print(f"Wrote {what} to {out}")
 
 
 @with_flags

@@ -37,13 +37,15 @@ def run(
 
 @with_flags
 def score(
-    maps: Annotated[list[Path], Argument(help="Folders or archives of maps.")],
+    maps: Annotated[
+        list[Path], Argument(help="Folders or archives of maps, or tables of scanpaths.")
+    ],
     dataset: Dataset,
     metrics: _Metrics = None,
     as_json: _Json = False,
     **options: Unpack[ScoreOptions],
 ) -> None:
-    """Score existing maps on a dataset."""
+    """Score existing maps or scanpaths on a dataset."""
     from saliency_bench.registry.lineup import Maps
 
     _evaluate([Maps(path.expanduser()) for path in maps], [dataset], metrics, as_json, options)

@@ -71,6 +71,8 @@ class Dataset:
     starting_points : mapping of str to Fixations, optional
         Where the eye was when the image appeared, for the trials in which that was recorded. Each
         row has the `subject` and `trial` of its trial. These fixations are never scored.
+    starting_point : (float, float), optional
+        The x and y at which all other trials began, in pixels. Default: each image's centre.
 
     Attributes
     ----------
@@ -113,6 +115,7 @@ class Dataset:
     """Why its coordinates cannot be trusted. Such a dataset is shown, but not scored."""
     pixels_per_degree: float | None = None
     starting_points: Mapping[str, Fixations] = field(default_factory=dict, repr=False)
+    starting_point: tuple[float, float] | None = None
     dropped_fixations: int = field(default=0, init=False)
     off_image: dict[str, Fixations] = field(default_factory=dict, init=False, repr=False)
 
@@ -162,6 +165,8 @@ class Dataset:
         def columns(id: str) -> Iterator[bytes]:
             yield from hashes.every_column((self.fixations or {}).get(id))
             yield from hashes.every_column(self.starting_points.get(id))
+            if self.starting_point is not None:
+                yield np.array(self.starting_point, np.float64).tobytes()
 
         return hashes.dataset_hash(self.stimuli, self.densities, columns)
 

@@ -13,6 +13,7 @@ from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.maps.prediction import Prediction, Reading
 from saliency_bench.predictors.base import Description, Predictor
 from saliency_bench.predictors.model import ModelPredictor
+from saliency_bench.predictors.scanpaths import model_predictor
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.scoring.ground_truth import DatasetTruth
 
@@ -40,7 +41,7 @@ class FoldPredictor(Predictor):
             for fold in range(count)
         )
         self.models = [
-            ModelPredictor(fitted_on(spec, images, fitting), runtime, reading) for images in rest
+            model_predictor(fitted_on(spec, images, fitting), runtime, reading) for images in rest
         ]
         super().__init__(spec.label, self.models[0].output)
         self.scheduling = self.models[0].scheduling

@@ -14,7 +14,7 @@ from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.maps.prediction import Reading
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.models.base import Stage
-from saliency_bench.predictors.model import ModelPredictor
+from saliency_bench.predictors.scanpaths import model_predictor
 from saliency_bench.predictors.source import Source
 from saliency_bench.registry.spec import ModelSpec
 from saliency_bench.scoring.plan import Plan
@@ -80,7 +80,7 @@ class Search:
     def _trial(self, stage: str, suggested: dict[str, Any], fixed: Mapping[str, Any]) -> Trial:
         started = time.monotonic()
         candidate = self._fitted(self._spec.changed(**{**suggested, **fixed}))
-        predictor = ModelPredictor(candidate, self._runtime, self._reading)
+        predictor = model_predictor(candidate, self._runtime, self._reading)
         result = self._plan.score([Source.of(predictor)], [self._metric])
         (means,) = result.means().values()
         # A replayed trial counts with the time it first took, so a budget ends where it did.

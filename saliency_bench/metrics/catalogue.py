@@ -16,7 +16,7 @@ from saliency_bench.metrics.location import Negatives
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.metrics.protocol import Protocol
 
-Need = Literal["points", "density", "other images"]
+Need = Literal["points", "density", "other images", "durations"]
 Derived = Literal["density", "equalised", "shuffled", "expected", "sim"]
 """Which map of a predicted density a metric is scored on."""
 
@@ -123,6 +123,11 @@ class Metric:
     protocols: tuple[str, ...] = ("mit", "tuebingen")
     derived: Derived = "density"
 
+    @property
+    def needs_probabilities(self) -> bool:
+        """Whether only a density has it, and no ordinary map."""
+        return self.name in ("ig", "ll")
+
 
 def _sauc(saliency: PreparedMap, truth: ImageTruth) -> float:
     if truth.protocol.thresholded_sauc:
@@ -130,14 +135,39 @@ def _sauc(saliency: PreparedMap, truth: ImageTruth) -> float:
     return location.rank_auc(saliency, truth.pixels, truth.negatives, truth.weights)
 
 
-def _ig(density: PreparedMap, truth: ImageTruth) -> float:
-    gains = location.information_gains(density, truth.every_pixel, truth.baseline)
-    gain = float(np.average(gains, weights=truth.weights))
-    if not np.isfinite(gain):
-        raise BenchError("the density is 0 at a fixation, so ig is minus infinity")
-    return gain
+def _ig_of_each(density: PreparedMap, truth: ImageTruth) -> Array:
+    return location.information_gains(density, truth.every_pixel, truth.baseline)
 
 
+def _ll_of_each(density: PreparedMap, truth: ImageTruth) -> Array:
+    return location.information_gains(density, truth.every_pixel, np.array(1 / density.size))
+
+
+def _mean_bits(bits: Array, truth: ImageTruth, name: str) -> float:
+    if not np.isfinite(mean := float(np.average(bits, weights=truth.weights))):
+        raise BenchError(f"the density is 0 at a fixation, so {name} is minus infinity")
+    return mean
+
+
+def _of_scanpaths(saliency: PreparedMap, truth: ImageTruth) -> float:
+    raise BenchError("this metric compares scanpaths, not maps")
+
+
+_OF_FIXATIONS = ("mit", "tuebingen", "next-fixation")
+_SCANPATH_METRICS = {
+    "mm_vector": ("MM vector", "MultiMatch: similarity of the saccades as vectors"),
+    "mm_direction": ("MM direction", "MultiMatch: similarity of the saccades' directions"),
+    "mm_length": ("MM length", "MultiMatch: similarity of the saccades' lengths"),
+    "mm_position": ("MM position", "MultiMatch: similarity of the fixations' positions"),
+    "mm_duration": ("MM duration", "MultiMatch: similarity of the fixations' durations"),
+    "scanmatch": ("ScanMatch", "Best alignment of two paths on a 16 x 12 grid"),
+    "scanmatch_duration": ("ScanMatch dur.", "ScanMatch with each fixation repeated by duration"),
+    "sed": ("SED", "String edit distance on a 5 x 5 grid"),
+    "stde": ("STDE", "Scaled time-delay embedding: similarity of runs of fixations"),
+    "sequence_score": ("Sequence Score", "Longest common sequence of fixation clusters"),
+    "dtw": ("DTW", "Dynamic time warping: least sum of distances, in pixels"),
+    "frechet": ("Fréchet", "Discrete Fréchet distance, in pixels"),
+}
 _METRICS = (
     Metric(
         "auc_judd",
@@ -159,7 +189,7 @@ _METRICS = (
         lambda saliency, truth: location.rank_auc(saliency, truth.pixels, None, truth.weights),
         label="AUC",
         description="Share of (fixation, pixel) pairs that the fixation wins",
-        protocols=("tuebingen",),
+        protocols=("tuebingen", "next-fixation"),
     ),
     Metric(
         "sauc",
@@ -213,13 +243,34 @@ _METRICS = (
         ),
         label="NSS",
         description="Mean z-score at the fixations",
+        protocols=_OF_FIXATIONS,
     ),
     Metric(
         "ig",
-        _ig,
+        lambda density, truth: _mean_bits(_ig_of_each(density, truth), truth, "ig"),
         needs=("points", "other images"),
         label="IG",
         description="Bits per fixation over the centre bias, for densities",
+        protocols=_OF_FIXATIONS,
+    ),
+    Metric(
+        "ll",
+        lambda density, truth: _mean_bits(_ll_of_each(density, truth), truth, "ll"),
+        label="LL",
+        description="Bits per fixation over a uniform density, for densities",
+        protocols=("next-fixation",),
+    ),
+    *(
+        Metric(
+            name,
+            _of_scanpaths,
+            needs=("points", "durations") if name.endswith("duration") else ("points",),
+            higher_is_better=name not in ("sed", "dtw", "frechet"),
+            label=label,
+            description=description,
+            protocols=("scanpath",),
+        )
+        for name, (label, description) in _SCANPATH_METRICS.items()
     ),
 )
 BUILT_IN_METRICS = {metric.name: metric for metric in _METRICS}
@@ -241,8 +292,7 @@ FIXATION_SCORES: dict[Metric, Callable[[PreparedMap, ImageTruth], Array]] = {
     BUILT_IN_METRICS["nss"]: lambda saliency, truth: location.z_scores(
         saliency, truth.every_pixel, truth.protocol.nss_ddof
     ),
-    BUILT_IN_METRICS["ig"]: lambda density, truth: location.information_gains(
-        density, truth.every_pixel, truth.baseline
-    ),
+    BUILT_IN_METRICS["ig"]: _ig_of_each,
+    BUILT_IN_METRICS["ll"]: _ll_of_each,
 }
 """These metrics are means of a score for each fixation. All others change with their number."""

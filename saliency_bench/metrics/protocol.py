@@ -1,7 +1,7 @@
 """The choices that change a score, gathered into named protocols."""
 
-from dataclasses import MISSING, dataclass, fields
-from typing import Any
+from dataclasses import MISSING, dataclass, fields, replace
+from typing import Any, Literal
 
 from saliency_bench.core.errors import unknown_name
 from saliency_bench.imaging.resize import Kernel
@@ -26,6 +26,8 @@ class Protocol:
     """sAUC uses eleven thresholds, not ranks."""
     kl_epsilon: float
     resize: Kernel
+    task: Literal["map", "next fixation", "scanpath"] = "map"
+    """What a model is asked to predict."""
     blurred_as_is: bool = False
     """A density that learned from blurred maps is scored as it is, not on derived maps."""
 
@@ -36,6 +38,18 @@ class Protocol:
         """
         names = (field.name for field in fields(self) if field.default is MISSING)
         return {name: getattr(self, name) for name in names} | {"metrics": list(self.metrics)}
+
+    @property
+    def needs_order(self) -> bool:
+        """Whether it scores the order of the fixations, and so needs a dataset's trials."""
+        return self.task != "map"
+
+    @property
+    def all_metrics(self) -> tuple[str, ...]:
+        """With those that need probabilities, in table order."""
+        if self.task == "next fixation":
+            return "ll", "ig", *self.metrics
+        return self.metrics if self.task == "scanpath" else (*self.metrics, "ig")
 
 
 MIT = Protocol(
@@ -63,7 +77,19 @@ TUEBINGEN = Protocol(
     kl_epsilon=2.2204e-16,
     resize="bilinear",
 )
-PROTOCOLS = {protocol.name: protocol for protocol in (MIT, TUEBINGEN)}
+NEXT_FIXATION = replace(
+    TUEBINGEN, name="next-fixation", task="next fixation", metrics=("auc", "nss")
+)
+SCANPATH = replace(
+    TUEBINGEN,
+    name="scanpath",
+    task="scanpath",
+    metrics=(
+        *("mm_vector", "mm_direction", "mm_length", "mm_position", "mm_duration"),
+        *("scanmatch", "scanmatch_duration", "sed", "sequence_score", "stde", "dtw", "frechet"),
+    ),
+)
+PROTOCOLS = {protocol.name: protocol for protocol in (MIT, TUEBINGEN, NEXT_FIXATION, SCANPATH)}
 
 
 def get_protocol(protocol: str | Protocol) -> Protocol:

@@ -1,16 +1,15 @@
 """A model's predictions."""
 
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import astuple, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from saliency_bench.core.arrays import Array, as_plane, to_numpy
-from saliency_bench.core.blame import blamed
+from saliency_bench.core.arrays import Array, Shape, to_numpy
 from saliency_bench.core.cache import Cache
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import without_paths
@@ -144,20 +143,26 @@ class ModelPredictor(Predictor):
         response = next((r for r in (kept, cached) if r is not None), None)
         if is_new := response is None:
             response = self._new_response(picture)
-        with self.spec.running():
-            rendered = as_plane(self.model.render(response, picture.shape))
+        prediction = self._prediction(response, picture.shape)
         if is_new:
             cache.put(self._response_key(picture), response)
             self._kept.put(image if image in self._to_keep else None, response)
-        with blamed():
-            prediction = make_prediction(rendered, picture.shape, self.reading)
         return replace(prediction, from_cache=cached is not None)
+
+    def _prediction(self, response: Array, shape: Shape) -> Prediction:
+        with self.spec.running():
+            return make_prediction(self.model.render(response, shape), shape, self.reading)
 
     def _new_response(self, picture: Picture) -> Array:
         respond = self._load()
-        with nullcontext() if self.model.thread_safe else self._lock, self.spec.running():
+        with self._running():
             # A copy, since a model may use the same buffer for the next image.
             return on_device_thread(self._device, lambda: to_numpy(respond(picture)).copy())
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with nullcontext() if self.model.thread_safe else self._lock, self.spec.running():
+            yield
 
     def _load(self) -> Callable[[Picture], object]:
         with self._lock:

@@ -22,6 +22,7 @@ from saliency_bench.imaging.write import OverlayStyle, encode_map, legend_pictur
 from saliency_bench.maps.prediction import to_log_density
 from saliency_bench.predictors.base import Predictor, executor_for
 from saliency_bench.predictors.model import ModelPredictor
+from saliency_bench.predictors.scanpaths import check_gives_maps
 from saliency_bench.predictors.source import Source, event_notes
 
 _OVERLAYS = "overlays/"
@@ -56,6 +57,7 @@ def map_files(
     source: Source, stimuli: Sequence[Stimulus], style: FileStyle, jobs: int
 ) -> Generator[tuple[str, bytes], None, None]:
     """Yield each file's name and content. Faults are raised together, after the last good file."""
+    check_gives_maps(source)
     executor = executor_for([source.predictor], jobs)
     executor = replace(executor, split_torch=executor.split_torch and len(stimuli) >= jobs)
     source.predictor.prepare(stimuli)

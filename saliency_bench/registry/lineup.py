@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from saliency_bench.core.errors import BenchError, unknown_name
+from saliency_bench.datasets.own_data.sheet import TABLE_SUFFIXES
 from saliency_bench.maps.containers import HDF5_SUFFIXES, TAR_SUFFIXES
 from saliency_bench.maps.prediction import Reading
 from saliency_bench.models.adapters.wrappers import TORCH_SUFFIXES
@@ -15,12 +16,12 @@ from saliency_bench.registry import plugins
 from saliency_bench.registry.models import HUMAN_ROWS, resolve_model
 from saliency_bench.registry.spec import DENSITIES, READING_OPTIONS, ModelSpec
 
-_ARCHIVE_SUFFIXES = (".zip", ".npz", *TAR_SUFFIXES, *HDF5_SUFFIXES)
+_ARCHIVE_SUFFIXES = (".zip", ".npz", *TAR_SUFFIXES, *HDF5_SUFFIXES, *TABLE_SUFFIXES)
 
 
 @dataclass(frozen=True)
 class Maps:
-    """A folder or an archive of existing maps."""
+    """A table of scanpaths, or a folder or an archive of existing maps."""
 
     path: Path
     stated: Mapping[str, Any] = field(default_factory=dict)

@@ -18,6 +18,7 @@ from saliency_bench.registry.spec import BUILT_IN, READING_OPTIONS, ModelSpec
 HUMAN_ROWS = {
     "human-one": "One observer predicts the others (needs observer ids)",
     "human-rest": "The other observers predict one (needs observer ids)",
+    "other-image": "Scanpaths that observers made on other images (protocol scanpath)",
     "human-all": "The human density, scored against itself",
     "human-ceiling": "An estimate of what a perfect model would score",
 }

@@ -14,7 +14,7 @@ from saliency_bench.results.comparison import differences
 from saliency_bench.results.notes import notes_of
 from saliency_bench.results.thumbnails import stored_views
 
-PAPER_ORDER = ("auc_judd", "auc_borji", "auc", "sauc", "sim", "emd", "cc", "kl", "nss", "ig")
+PAPER_ORDER = ("auc_judd", "auc_borji", "auc", "sauc", "sim", "emd", "cc", "kl", "nss", "ll", "ig")
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,9 @@ class Board:
 
     @property
     def key_metric(self) -> str:
-        """The metric that ranks the rows: one that most models have, and NSS or CC if possible."""
-        known = [m for m in ("nss", "cc", *self.metrics) if m in self.metrics]
+        """The metric that ranks the rows: one that most models have, and a usual one if it can."""
+        usual = ("ig", "nss") if "ll" in self.metrics else ("nss", "cc", "scanmatch")
+        known = [m for m in (*usual, *self.metrics) if m in self.metrics]
         rows = [e for e in self.entries if e.scores and not e.is_human] or self.entries
         return max(known, key=lambda metric: sum(metric in row.scores for row in rows))
 

@@ -10,6 +10,7 @@ from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
 from saliency_bench.report.names import model_name
 from saliency_bench.results import Result
+from saliency_bench.results.notes import DENSITY_NOTE
 from saliency_bench.results.text import marks_text
 from saliency_bench.results.thumbnails import StoredViews
 
@@ -67,7 +68,8 @@ class Entry:
 
     @property
     def is_density(self) -> bool:
-        return bool(self.record["output"] == "density")
+        """Whether its scores are of maps that were derived from a density."""
+        return DENSITY_NOTE in self.record["notes"]
 
     @property
     def is_human(self) -> bool:

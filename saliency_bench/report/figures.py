@@ -93,9 +93,18 @@ def headline_metrics(board: Board) -> list[str]:
     """The three metrics of the iSEEL paper's figures, or others if those were not scored."""
     if len(board.metrics) <= 3:
         return list(board.metrics)
-    preferred: list[str] = [
-        name for name in ("sauc", "sim", "nss", "cc", "kl") if name in board.metrics
-    ]
+    usual: Sequence[str] = (
+        "sauc",
+        "sim",
+        "nss",
+        "cc",
+        "kl",
+        "scanmatch",
+        "sed",
+        "stde",
+    )
+    usual = ("ig", "auc", "nss") if "ll" in board.metrics else usual
+    preferred = [name for name in usual if name in board.metrics]
     return preferred[:3] or list(board.metrics)[:3]
 
 

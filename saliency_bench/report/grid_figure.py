@@ -22,7 +22,7 @@ def grid_figure(
     caption: str,
     titles: Sequence[str],
     rows: Sequence[Sequence[Panel]],
-    scale: Array,
+    scale: Array | None,
     file_format: str,
 ) -> Drawing:
     """Titled columns, a page wide. `scale` has the maps' colours, from the lowest value up."""
@@ -39,7 +39,7 @@ def grid_figure(
     titles, top = wrapped(titles)
     heights = [width * min(2, row[0][0].shape[0] / row[0][0].shape[1]) for row in rows]
     texts, below = zip(*(wrapped([text for _, text in row]) for row in rows), strict=True)
-    total = top + sum(heights) + sum(below) + _LEGEND
+    total = top + sum(heights) + sum(below) + (0 if scale is None else _LEGEND)
     with canvas(drawing, total, [file_format], dpi=300) as figure:
         figure.set_layout_engine("none")
         for number, (row, height) in enumerate(zip(rows, heights, strict=True)):
@@ -49,7 +49,8 @@ def grid_figure(
                 axes.set_xlabel(texts[number][column], labelpad=2)
                 if number == 0:
                     axes.set_title(titles[column], pad=3)
-        _add_legend(figure, scale)
+        if scale is not None:
+            _add_legend(figure, scale)
     return drawing
 
 

@@ -1,6 +1,7 @@
 """The stored thumbnails as the page shows them: overlays, signed differences and their legends."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,14 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from PIL import Image
 
-from saliency_bench.core.arrays import Array
+from saliency_bench.core.arrays import Array, shape_of
+from saliency_bench.imaging.numbered_paths import with_paths
 from saliency_bench.imaging.write import LEGEND_ENDS, OverlayStyle, overlay, overlay_scale
 from saliency_bench.report.entry import Entry
 from saliency_bench.results.thumbnails import Views
 
 _DIVERGING = "RdBu_r"
+_PATHS_SIDE = 360
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Gallery:
     """Each with its heading."""
     legends: list[Legend]
     folded: bool = False
+    large: bool = False
+    """Its pictures have details, such as numbers, that need twice the usual size."""
 
 
 def map_legend() -> Legend:
@@ -74,6 +79,13 @@ def photograph(views: Views, caption: str) -> Thumbnail:
 
 def map_picture(views: Views, plane: Array, caption: str) -> Thumbnail:
     return _thumbnail(caption, overlay(views.image, plane))
+
+
+def paths_picture(image: Array, paths: Sequence[Array], caption: str) -> Thumbnail:
+    """The paths are in fractions of the image."""
+    height, width = shape_of(image[..., 0])
+    in_pixels = [path * (width, height) for path in paths]
+    return _thumbnail(caption, with_paths(image, in_pixels, (height, width), _PATHS_SIDE))
 
 
 def difference_picture(views: Views, caption: str) -> Thumbnail:

@@ -29,7 +29,10 @@ Scores = dict[str, dict[str, dict[str, float]]]
 """By model, image and metric. A metric that does not apply to a model is absent."""
 
 RECORD, TABLE, GALLERY = "run.json", "scores.csv", "gallery.zip"
+EXAMPLE_PATHS = "example-scanpaths"
+"""A few paths of each row, and of the observers under an empty name, for the report's pictures."""
 _DETAILS = (
+    EXAMPLE_PATHS,
     *("by-observer", "by-group", "group-tests", "by-region", "per-fixation"),
     *("by-index", "by-time", "curves", "trend-tests"),
 )
@@ -133,8 +136,8 @@ def _read_details(folder: Path, record: Mapping[str, Any]) -> dict[str, str]:
 def _read_gallery(folder: Path, record: Mapping[str, Any]) -> list[bytes]:
     """The thumbnails, or none if their file is missing or damaged."""
     count = len(record.get("gallery", ()))
-    if models := record.get("thumbnails"):
-        count = (2 + len(models)) * record["dataset"]["images"]
+    if (models := record.get("thumbnails")) is not None:
+        count = (2 + len(models) if models else 1) * record["dataset"]["images"]
     try:
         with open_zip(folder / GALLERY) as archive:
             members = {name.stem: info for name, info in safe_members(archive)}

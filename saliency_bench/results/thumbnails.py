@@ -2,8 +2,9 @@
 
 A report cannot know in advance which images two separate runs will disagree on, so a result has
 pictures of all its images: first each image, then each human map, then each model's maps. The
-record's `thumbnails` lists those models. Earlier results have a `gallery` of a few images instead,
-each one picture of the image, the model's map and the human map side by side.
+record's `thumbnails` lists those models. A result of scanpaths has only the images. Earlier results
+have a `gallery` of a few images instead, each one picture of the image, the model's map and the
+human map side by side.
 """
 
 import io
@@ -16,7 +17,9 @@ from PIL import Image
 
 from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError
+from saliency_bench.results.details import detail_rows
 from saliency_bench.results.result import Result
+from saliency_bench.results.storage import EXAMPLE_PATHS
 
 
 class Views(NamedTuple):
@@ -43,6 +46,20 @@ def stored_views(result: Result, model: str) -> StoredViews:
         image: partial(_from_layers, *(jpegs[layer * count + number] for layer in layers))
         for number, image in enumerate(images)
     }
+
+
+def stored_paths(result: Result) -> dict[tuple[str, str], list[Array]]:
+    """By row and image, in fractions of the image. The observers' row has an empty name."""
+    paths: dict[tuple[str, str], dict[str, list[tuple[float, float]]]] = {}
+    for row in detail_rows(result.details.get(EXAMPLE_PATHS, "") if result.thumbnails else ""):
+        own = paths.setdefault((row["model"], row["image"]), {})
+        own.setdefault(row["path"], []).append((float(row["x"]), float(row["y"])))
+    return {key: [*map(np.array, own.values())] for key, own in paths.items()}
+
+
+def stored_image(result: Result, image: str) -> Array:
+    jpeg = result.thumbnails[sorted(result.categories).index(image)]
+    return np.asarray(_decoded(jpeg).convert("RGB"))
 
 
 def _from_layers(image: bytes, humans: bytes, model: bytes) -> Views:

@@ -18,6 +18,7 @@ from saliency_bench.scoring.breakdowns.base import Findings
 from saliency_bench.scoring.ground_truth import DatasetTruth
 from saliency_bench.scoring.information import explain_information
 from saliency_bench.scoring.rows.base import Row, RowSetup, Scored
+from saliency_bench.scoring.trials import starting_point_note
 
 TOO_FEW_OBSERVERS = "too few observers for the human rows"
 
@@ -55,6 +56,8 @@ def assemble(
     notes = [*dataset.notes, *_exclusion_notes(truth, excluded_images, coverage.excluded_metrics)]
     if dataset.fixation_set:
         notes.insert(0, f"Fixations: {dataset.fixation_set}.")
+    if truth.protocol.needs_order:
+        notes.append(starting_point_note(truth.complete, stimuli))
     information = None
     if any(metric.name == "ig" for metric in metrics):
         information, said = explain_information(truth, stimuli, values, models)

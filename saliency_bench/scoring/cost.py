@@ -15,6 +15,7 @@ from saliency_bench.execution.runtime import Runtime
 from saliency_bench.execution.threads import one_core_per_call
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.predictors.model import ModelPredictor
+from saliency_bench.predictors.scanpaths import model_predictor
 from saliency_bench.scoring.gallery import evenly_spaced
 
 _IMAGES = 5
@@ -23,7 +24,7 @@ _IMAGES = 5
 def measure_cost(model: ModelPredictor, stimuli: Sequence[Stimulus]) -> dict[str, Any]:
     """The median wall time from decoded pixels to a full-size map, after one warm-up."""
     runtime = replace(model.runtime, cache=Cache(), jobs=1, reuse=False)
-    fresh, seconds = ModelPredictor(model.spec, runtime, model.reading), []
+    fresh, seconds = model_predictor(model.spec, runtime, model.reading), []
     sample = evenly_spaced(stimuli, _IMAGES)
     fresh.prepare(sample)
     with one_core_per_call(include_torch=True):

@@ -2,10 +2,12 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from statistics import fmean
 from typing import Any, TypeVar
+
+import numpy as np
 
 from saliency_bench.core.arrays import Array, Shape
 from saliency_bench.core.cache import Cache
@@ -36,14 +38,26 @@ class DatasetTruth:
     """The negatives of sAUC and the baseline of ig always come from the whole dataset."""
 
     def __init__(
-        self, dataset: Dataset, protocol: Protocol, sigma: float | None, cache: Cache
+        self,
+        dataset: Dataset,
+        protocol: Protocol,
+        sigma: float | None,
+        cache: Cache,
+        choices: Sequence[FixationChoice] = (),
     ) -> None:
+        self.complete, self.choices = dataset, [choice for choice in choices if str(choice)]
+        """The dataset before any choice of fixations, and the choices that were then made."""
+        for choice in self.choices:
+            dataset = choice.apply(dataset)
         self.dataset, self.protocol, self.cache = dataset, protocol, cache
         self.content_hash = dataset.content_hash
         self.sigma = dataset.sigma if sigma is None else float(sigma)
         if self.sigma is not None and not 0 < self.sigma <= _LARGEST_SIGMA:
             raise BenchError(f"sigma must lie between 0 and {_LARGEST_SIGMA} px, not {self.sigma}.")
-        self.key = digest(self.content_hash, self.sigma, asdict(protocol))
+        history = (
+            protocol.needs_order and self.choices and (self.complete.content_hash, self.indices)
+        )
+        self.key = digest(self.content_hash, self.sigma, asdict(protocol), history)
         """Identifies this ground truth in cache keys."""
         self.computes_density = dataset.fixations is not None and (
             dataset.densities is None or not protocol.prefers_dataset_density
@@ -69,7 +83,25 @@ class DatasetTruth:
     def narrowed(self, choice: FixationChoice) -> "DatasetTruth":
         """The ground truth of a run that also made this choice of fixations."""
         choice = replace(choice, weight="duration") if self.is_weighted else choice
-        return DatasetTruth(choice.apply(self.dataset), self.protocol, self.sigma, self.cache)
+        choices = [*self.choices, choice]
+        return DatasetTruth(self.complete, self.protocol, self.sigma, self.cache, choices)
+
+    @property
+    def indices(self) -> tuple[float, float]:
+        """The first and the last fixation index that are chosen."""
+        spans = [(1, math.inf), *(choice.indices for choice in self.choices if choice.indices)]
+        return max(first for first, _ in spans), min(last for _, last in spans)
+
+    def chosen_part(self, paths: Sequence[Array]) -> list[Array]:
+        """Predicted scanpaths, cut to the chosen indices."""
+        first, last = self.indices
+        return [path[int(first) - 1 : int(min(last, len(path)))] for path in paths]
+
+    def chosen_positions(self, stimulus: Stimulus) -> Array:
+        """Where the image's chosen fixations lie among those of the `complete` dataset."""
+        points = (self.complete.fixations or {})[stimulus.id]
+        masks = [np.ones(len(points), np.bool_), *(one.which(points) for one in self.choices)]
+        return np.flatnonzero(np.all(masks, axis=0))
 
     def require_sigma(self, purpose: str) -> float:
         if self.sigma is None:
@@ -172,4 +204,12 @@ def load_truth(
     dataset = open_dataset(request, "ground truth" if official else "all fixations")
     if dataset.doubt:
         raise BenchError(dataset.doubt)
-    return DatasetTruth(request.choice.apply(dataset), protocol, request.sigma, cache)
+    if protocol.needs_order:
+        for name in ("x", "trial", "index"):
+            dataset.column(name, f"Protocol {protocol.name} scores the order of fixations. It")
+    if protocol.task == "scanpath" and (request.choice.time or request.choice.weight):
+        raise BenchError(
+            "Protocol scanpath compares whole paths, so it takes neither --time nor --weight. To "
+            "compare their beginnings, pass --fixations, as in 1:6."
+        )
+    return DatasetTruth(dataset, protocol, request.sigma, cache, [request.choice])

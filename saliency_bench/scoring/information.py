@@ -34,7 +34,8 @@ def explain_information(
         "gold_standard": None,
     }
     notes = [f"ig is in bits per fixation over the {information['baseline']}."]
-    if not truth.dataset.has_observers or truth.sigma is None:
+    # The gold standard ignores the history, so it is no measure for a model that uses it.
+    if not truth.dataset.has_observers or truth.sigma is None or truth.protocol.needs_order:
         return information, notes
     by_image = truth.cache.remember(
         ("gold standard", truth.content_hash, truth.sigma),

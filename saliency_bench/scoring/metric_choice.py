@@ -33,7 +33,7 @@ def requested_metrics(asked: Sequence[str | Metric] | str, protocol: Protocol) -
         if protocol.name not in metric.protocols:
             raise BenchError(
                 f"Protocol {protocol.name} has no {metric.name}; it has "
-                f"{', '.join(protocol.metrics)} and ig. Use --protocol {metric.protocols[0]}."
+                f"{', '.join(protocol.all_metrics)}. Use --protocol {metric.protocols[0]}."
             )
     return list(metrics.values())
 
@@ -42,7 +42,7 @@ def possible_metrics(
     asked: Sequence[Metric], truth: DatasetTruth, *, with_ig: bool
 ) -> tuple[list[Metric], dict[str, str]]:
     """The metrics that the ground truth allows, and the reason for each one that is left out."""
-    names = [*truth.protocol.metrics, "ig"] if with_ig else truth.protocol.metrics
+    names = truth.protocol.all_metrics if with_ig else truth.protocol.metrics
     defaults = [BUILT_IN_METRICS[name] for name in names]
     if truth.is_weighted:
         if truth.protocol.distinct_points:
@@ -62,6 +62,8 @@ def possible_metrics(
             left_out[metric.name] = "the dataset has densities but no fixation points"
         elif "other images" in metric.needs and len(truth.fixated) < 2:
             left_out[metric.name] = "it needs fixations on other images, and there are none"
+        elif "durations" in metric.needs and not _has_durations(truth):
+            left_out[metric.name] = "some fixations of the dataset have no known duration"
         else:
             kept.append(metric)
     if not kept:
@@ -69,3 +71,8 @@ def possible_metrics(
     if truth.computes_density and (blurred := [m.name for m in kept if "density" in m.needs]):
         truth.require_sigma(f"Scoring {', '.join(blurred)}")
     return kept, left_out
+
+
+def _has_durations(truth: DatasetTruth) -> bool:
+    each = (points.duration for points, _ in truth.fixated.values())
+    return all(durations is not None and (durations >= 0).all() for durations in each)

@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.progress import notice
@@ -12,6 +12,7 @@ from saliency_bench.execution.runtime import Runtime
 from saliency_bench.imaging.picture import Stimulus
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.predictors.base import executor_for
+from saliency_bench.predictors.scanpaths import Sampling
 from saliency_bench.predictors.source import Source
 from saliency_bench.results import Result
 from saliency_bench.scoring.assembly import TOO_FEW_OBSERVERS, Coverage, assemble, with_findings
@@ -40,6 +41,7 @@ class Plan:
     """These images are scored in place of the split's."""
     convert: bool = False
     match_histogram: bool = False
+    sampling: Sampling = field(default_factory=Sampling)
     breakdowns: Sequence[Breakdown] = ()
     gallery: bool = False
     reports_cache: bool = False
@@ -72,7 +74,7 @@ class Plan:
         lone = {s.id for s in fixated if not all(one.predictor.covers(s) for one in sources)}
         stimuli = _some([s for s in fixated if s.id not in lone], TOO_FEW_OBSERVERS)
         sources = self.settled(sources, stimuli)
-        setup, left_out = self._setup(sources, asked)
+        setup, left_out = self._setup(sources, stimuli, asked)
         for breakdown in self.breakdowns:
             breakdown.check(setup.metrics)
         rows = [make_row(source, setup) for source in sources]
@@ -109,10 +111,12 @@ class Plan:
         return executor_for(predictors, self.runtime.jobs, self.runtime.cluster)
 
     def _setup(
-        self, sources: Sequence[Source], asked: Sequence[Metric]
+        self, sources: Sequence[Source], stimuli: Sequence[Stimulus], asked: Sequence[Metric]
     ) -> tuple[RowSetup, dict[str, str]]:
         """What all rows share, and why any metric is left out."""
         with_ig = self.convert or any(source.gives_densities for source in sources)
+        if self.truth.protocol.needs_order:  # Its main scores are those of probabilities.
+            with_ig |= any(one.output in ("prior", "next-fixation density") for one in sources)
         metrics, left_out = possible_metrics(asked, self.truth, with_ig=with_ig)
         matching = None
         if self.match_histogram:
@@ -121,7 +125,9 @@ class Plan:
                     "--match-histogram changes only sim and emd, and neither is scored."
                 )
             matching = HistogramMatching(self.truth, self.runtime.jobs)
-        return RowSetup(self.truth, metrics, self.convert, matching), left_out
+        return RowSetup(
+            self.truth, stimuli, metrics, self.sampling, self.convert, matching
+        ), left_out
 
     def _on_subsets(
         self,
@@ -141,7 +147,7 @@ class Plan:
                 if not seen or (needs_others and len(plan.truth.fixated) < 2):
                     continue
                 own = plan.settled([remake(source, plan) for source in sources], seen)
-                setup, _ = plan._setup(own, asked)
+                setup, _ = plan._setup(own, seen, asked)
                 common = [s for s in seen if all(one.predictor.covers(s) for one in own)]
                 for number, source in enumerate(own):
                     covered = common or [s for s in seen if source.predictor.covers(s)]
@@ -156,7 +162,7 @@ def _of_any_row(rows: Sequence[Row], metrics: Sequence[Metric]) -> list[Metric]:
     for metric, row in itertools.product(metrics, rows):
         if metric not in kept and metric.name not in row.left_out:
             raise BenchError(
-                f"ig is for densities, and {row.source.label} gives ordinary maps. Pass "
+                f"{metric.name} is for densities, and {row.source.label} gives ordinary maps. Pass "
                 "--convert to turn them into densities by a cross-validated fit."
             )
     if not kept:

@@ -12,6 +12,7 @@ from saliency_bench.core.blame import CodeFailure
 from saliency_bench.core.errors import BenchError
 from saliency_bench.execution.executor import Executor
 from saliency_bench.imaging.picture import Stimulus
+from saliency_bench.predictors.scanpaths import check_gives_maps
 from saliency_bench.predictors.source import Source
 
 NO_RESULT = "No result was written"
@@ -26,6 +27,7 @@ def survey(
     summed: int = 1,
 ) -> Generator[Any, None, None]:
     """Yield what `reduce` makes of each image's prediction, or its sum over `summed` images."""
+    check_gives_maps(source)
     if executor.cluster is None:
         source.predictor.prepare(stimuli)
     work, pixels = partial(_reduced, source, reduce), sum(math.prod(s.shape) for s in stimuli)

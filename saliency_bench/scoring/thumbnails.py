@@ -1,6 +1,8 @@
 """Small copies of images, maps and human densities, for figures and the gallery."""
 
 import io
+import json
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +17,8 @@ from saliency_bench.metrics.best_maps import expected_density
 from saliency_bench.predictors.source import Source
 from saliency_bench.scoring.ground_truth import DatasetTruth
 
+SHOWN_PATHS = 2
+"""More scanpaths than this hide each other in a small picture."""
 _IMAGE_SIDE, _MAP_SIDE = 176, 88
 """The longer side of what a result stores. It stores every image, so these are small."""
 
@@ -57,6 +61,12 @@ def map_jpeg(plane: Array) -> bytes:
     """Zero stays zero, so that a report can subtract two maps as distributions."""
     raised = plane.astype(np.float64) - min(0.0, float(plane.min()))
     return _jpeg(np.rint(255 * (raised / (raised.max() or 1))).astype(np.uint8), quality=90)
+
+
+def example_paths(paths: Sequence[Array], stimulus: Stimulus) -> bytes:
+    """The first few paths as JSON, with x and y as fractions of the image."""
+    shown = [(path[:, :2] / stimulus.shape[::-1]).round(3).tolist() for path in paths[:SHOWN_PATHS]]
+    return json.dumps(shown).encode()
 
 
 def _jpeg(pixels: Array, quality: int) -> bytes:

@@ -18,14 +18,17 @@ from saliency_bench.registry.models import HUMAN_ROWS
 from saliency_bench.scoring import plan
 from saliency_bench.scoring.rows.kinds import ROW_KINDS, make_row
 from tests.maps.support import saved
+from tests.scoring.scanpath_support import WithDurations
 from tests.support import make_study
 
 VARIANTS = [{}, {"sigma": 7, "convert": True, "match_histogram": True, "folds": 2}]
-EVERY_WAY = pytest.mark.parametrize(
-    "options",
-    [{"protocol": name, **variant} for name in PROTOCOLS for variant in VARIANTS],
-    ids=str,
-)
+WAYS = [{"protocol": name, **variant} for name in PROTOCOLS for variant in VARIANTS]
+EVERY_WAY = pytest.mark.parametrize("options", WAYS, ids=str)
+REFUSED = {
+    "map": {"scanpath model", "winner-take-all", "other-image"},
+    "next fixation": {"human-ceiling", "other-image"},
+    "scanpath": {"map", "files", "human-rest", "human-all", "human-ceiling"},
+}
 
 
 def model_with(output):
@@ -48,10 +51,19 @@ def study(tmp_path):
     return study
 
 
-def evaluate(study, **options):
+def evaluate(study, protocol="mit", **options):
     models = {output: model_with(output) for output in get_args(Output)}
     models |= {"files": study.maps_folder, "fitted": "center-bias"}
-    return sb.evaluate(models | {name: name for name in HUMAN_ROWS}, study.folder, **options)
+    models |= {name: name for name in HUMAN_ROWS}
+    models |= {"scanpath model": WithDurations(), "winner-take-all": "winner-take-all"}
+    models = {
+        label: models[label] for label in models if label not in REFUSED[PROTOCOLS[protocol].task]
+    }
+    if PROTOCOLS[protocol].needs_order:
+        options |= {"match_histogram": False, "parameters": {"map": "gaussian"}}
+    if PROTOCOLS[protocol].task == "scanpath":
+        options |= {"scanpaths": 2, "length": 3}
+    return sb.evaluate(models, study.folder, protocol=protocol, **options)
 
 
 def assert_same_scores(first, second):
@@ -98,7 +110,9 @@ def test_a_limit_and_the_cache_change_no_score(study, options):
     assert_same_scores(first_two, evaluate(study, **options).scores.query("image < 'c'"))
 
 
-@EVERY_WAY
+@pytest.mark.parametrize(
+    "options", [way for way in WAYS if not PROTOCOLS[way["protocol"]].needs_order], ids=str
+)
 @pytest.mark.parametrize("activation", [None, "sigmoid", "softmax"])
 def test_a_live_model_scores_as_its_files_do(study, options, activation):
     def raw(image):

@@ -20,7 +20,9 @@ from saliency_bench.api.options.groups import (
     ModelOptions,
     OverlapOption,
     ReadingOptions,
+    SamplingOptions,
     SigmaOption,
+    TableOptions,
 )
 from saliency_bench.core.vocabulary import MapFormat
 
@@ -31,7 +33,9 @@ class _DatasetOptions(GroundTruthOptions, ImageOptions, ReadingOptions, total=Fa
     """What a command needs to set predictions beside a dataset's ground truth."""
 
 
-class ScoreOptions(_DatasetOptions, JobsOption, CacheOption, total=False):
+class ScoreOptions(
+    _DatasetOptions, SamplingOptions, TableOptions, JobsOption, CacheOption, total=False
+):
     by: Annotated[
         str | Sequence[str],
         Option(
@@ -67,12 +71,20 @@ class EvaluateOptions(ScoreOptions, ModelOptions, OverlapOption, total=False):
     cost: Annotated[bool, Option("Also count each model's parameters, and time it.", False)]
 
 
-class PredictOptions(_DatasetOptions, ModelOptions, HeatMapOptions, total=False):
+class PredictOptions(_DatasetOptions, SamplingOptions, ModelOptions, HeatMapOptions, total=False):
     opacity: Annotated[float | None, Option("The overlays' opacity, from 0 to 1. Default: 0.65.")]
     format: Annotated[MapFormat, Option("png has 16 bits, and npy keeps every digit.", "png")]
 
 
-class FigureOptions(_DatasetOptions, ModelOptions, OverlapOption, HeatMapOptions, total=False):
+class FigureOptions(
+    _DatasetOptions,
+    SamplingOptions,
+    TableOptions,
+    ModelOptions,
+    OverlapOption,
+    HeatMapOptions,
+    total=False,
+):
     images: Annotated[
         str | Sequence[str],
         Option("The ids of the images to show.", (), "--image", list[str], "ID"),

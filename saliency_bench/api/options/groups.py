@@ -61,7 +61,12 @@ class GroundTruthOptions(FixationOptions, SigmaOption, total=False):
     """How the ground truth is made from the fixations."""
 
     protocol: Annotated[
-        str, Option("The scoring rules: mit (the papers') or tuebingen (the leaderboard's).", "mit")
+        str,
+        Option(
+            "The scoring rules. For maps: mit (the papers') or tuebingen (the leaderboard's). For "
+            "the order of fixations: next-fixation or scanpath.",
+            "mit",
+        ),
     ]
 
 
@@ -136,4 +141,39 @@ class HeatMapOptions(TypedDict, total=False):
     overlay: Annotated[bool, Option("Draw the maps as heat maps over their images.", False)]
     colormap: Annotated[
         str | None, Option("The name of a Matplotlib colour map. Overlays use turbo by default.")
+    ]
+
+
+class SamplingOptions(TypedDict, total=False):
+    """Which scanpaths are drawn from a model."""
+
+    scanpaths: Annotated[
+        int | None,
+        Option(
+            "Draw this many scanpaths for each image. Scoring draws 10 by default.", metavar="N"
+        ),
+    ]
+    length: Annotated[
+        int | None,
+        Option(
+            "The fixations in each drawn scanpath. Default: the dataset's median, or 8.",
+            metavar="N",
+        ),
+    ]
+    seed: Annotated[int, Option("The seed of the drawn scanpaths.", 0)]
+
+
+class TableOptions(TypedDict, total=False):
+    """How a table of predicted scanpaths is read."""
+
+    frame: Annotated[
+        str | None,
+        Option(
+            "The size of the resized images that a table of scanpaths refers to, as in 320x240, or "
+            "'image' for each image's own pixels.",
+            metavar="WIDTHxHEIGHT",
+        ),
+    ]
+    drop_start: Annotated[
+        bool, Option("Each path in a table begins with its starting point: drop that.", False)
     ]

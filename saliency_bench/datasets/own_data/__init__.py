@@ -45,6 +45,7 @@ def read_own_data(folder: Path) -> Dataset:
         sigma=stated.sigma or stated.pixels_per_degree,
         pixels_per_degree=stated.pixels_per_degree,
         simulated=stated.simulated,
+        starting_point=stated.starting_point,
         regions=regions,
     )
     files = [] if source is None else files_under(source) if source.is_dir() else [source]

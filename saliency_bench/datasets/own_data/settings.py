@@ -39,6 +39,7 @@ class StudySettings(BaseModel):
     onset_unit: _TimeUnit | None = None
     duration_unit: _TimeUnit | None = None
     rows: Literal["fixations", "samples"] | None = None
+    starting_point: tuple[_Number, _Number] | None = None
     file_names: str | None = None
     exclude: tuple[str | int, ...] = ()
     keep: tuple[str | int, ...] = ()

@@ -12,6 +12,7 @@ from saliency_bench.report.entry import Entry
 from saliency_bench.report.page import Section
 from saliency_bench.report.pictures import Gallery, Thumbnail
 from saliency_bench.results.text import heading, number_text
+from saliency_bench.results.thumbnails import stored_image, stored_paths
 
 _FAILURES, _EXAMPLES = 4, 6
 _MOST_MODELS = 24
@@ -22,14 +23,16 @@ def failures_section(board: Board, *, gallery: bool) -> Section | None:
     section, models = Section("Where do the models fail?"), _models(board)
     if len(board.ranked()) > 1 and len(board.images) > 1:
         section.scatter = _scatter(board, models)
-    if gallery:
+    if gallery and board.first.record["protocol"]["name"] == "scanpath":
+        section.galleries = list(_scanpaths(board, models[:_MOST_MODELS]))
+    elif gallery:
         shown = [entry for entry in models if pictures.images_with_views(entry)]
         section.galleries = [
             *_disputed(board, shown[:2]),
             *(_worst(board, e, folded=e is not shown[0]) for e in shown[:_MOST_MODELS]),
             *_examples(board, shown[:_MOST_MODELS]),
         ]
-        if lacking := [entry.name for entry in models if entry not in shown]:
+        if lacking := [entry.name for entry in models if entry not in shown and _has_maps(entry)]:
             section.text.append(
                 f"There are no pictures for {', '.join(lacking)}, because the results hold no "
                 "thumbnails. A run with --out stores them."
@@ -37,6 +40,34 @@ def failures_section(board: Board, *, gallery: bool) -> Section | None:
         if len(shown) > _MOST_MODELS:
             section.text.append(f"The pictures are of the first {_MOST_MODELS} models.")
     return section if section.scatter or section.galleries or section.text else None
+
+
+def _has_maps(entry: Entry) -> bool:
+    return not entry.record["output"].startswith("next-fixation")
+
+
+def _scanpaths(board: Board, models: Sequence[Entry]) -> Iterator[Gallery]:
+    """The observers' paths beside each model's, on evenly spaced images and on the worst ones."""
+    stored = {e: stored_paths(e.each_run[0].results[0]) for e in models}
+    if not (shown := [entry for entry in models if stored[entry]]):
+        return
+    best, count, metric = shown[0], min(_FAILURES, len(board.images)), board.key_metric
+
+    def row(number: int) -> tuple[str, list[Thumbnail]]:
+        id = board.images[number]
+        image = stored_image(best.each_run[0].results[0], id)
+        panels = [(stored[best].get(("", id), []), "Observers")] + [
+            (stored[e].get((e.each_run[0].label, id), []), f"{e.name}: {_score(board, e, number)}")
+            for e in shown
+        ]
+        return id, [pictures.paths_picture(image, paths, text) for paths, text in panels]
+
+    spaced = [(2 * part + 1) * len(board.images) // (2 * count) for part in range(count)]
+    caption = "The first paths of the observers and of each model, a colour for each path, on "
+    yield Gallery(f"{caption}evenly spaced images.", [*map(row, spaced)], [], large=True)
+    worst = np.argsort(board.direction(metric) * best.scores[metric], kind="stable")[:count]
+    caption = f"The worst images of {best.name} in {board.metrics[metric]['label']}."
+    yield Gallery(caption, [*map(row, worst)], [], large=True)
 
 
 def _models(board: Board) -> list[Entry]:

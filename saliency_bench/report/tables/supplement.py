@@ -15,7 +15,12 @@ from saliency_bench.results.text import heading, number_text, p_text
 _GROUPS = {
     **dict.fromkeys(("auc_judd", "auc_borji", "auc", "sauc"), "AUC-based"),
     **dict.fromkeys(("sim", "emd", "cc", "kl", "nss"), "Similarity-based"),
-    "ig": "Probabilistic",
+    **dict.fromkeys(("ll", "ig"), "Probabilistic"),
+    **dict.fromkeys(
+        ("mm_vector", "mm_direction", "mm_length", "mm_position", "mm_duration"), "MultiMatch"
+    ),
+    **dict.fromkeys(("scanmatch", "scanmatch_duration", "sed", "sequence_score"), "Strings"),
+    **dict.fromkeys(("stde", "dtw", "frechet"), "Distances"),
 }
 MODEL = Column("Model", name="model")
 

@@ -29,7 +29,8 @@ class PerFixation(Breakdown):
         nss, auc, ig = (BUILT_IN_METRICS[name] for name in ("nss", "auc", "ig"))
         has_baseline = len(self.truth.fixated) > 1
         has_ig = ig in scorer.row.metrics or (scorer.row.source.gives_densities and has_baseline)
-        return scorer.each_fixation([nss, auc, ig] if has_ig else [nss, auc])
+        ll = [metric for metric in scorer.row.metrics if metric.name == "ll"]
+        return scorer.each_fixation([nss, auc, *([ig] if has_ig else []), *ll])
 
     def findings(self, outcomes: Outcomes, metrics: Sequence[Metric]) -> Findings:
         each = [(label, id, one.details[self.name]) for label, _, id, one in flattened(outcomes)]

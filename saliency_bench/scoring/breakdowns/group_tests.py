@@ -35,6 +35,10 @@ _OF_HUMANS = (
     "The human rows get no test between groups: they are made from the same fixations that would "
     "be compared."
 )
+_OF_SCANPATHS = (
+    "There is no test between groups: these scores change with the length of a path, so groups "
+    "that look at the same places can differ. --protocol next-fixation has one."
+)
 _THINNED = "on fixations that were thinned at random to equal numbers in all groups"
 
 
@@ -55,10 +59,13 @@ class GroupTests(Breakdown):
         self._cells = _cells_by_image(truth) if truth.dataset.has_observers else {}
         self._groups = {cell.group for cells in self._cells.values() for cell in cells}
         self._thinned = _thinned(self._cells)
+        self._why_not = _OF_SCANPATHS if truth.protocol.task == "scanpath" else None
+        if len(self._groups) < 2:
+            self._why_not = "A test between groups needs two groups, and observer ids."
 
     def detail(self, scorer: ImageScorer) -> dict[str, list[float]] | None:
         """By metric, the score of each of the image's cells."""
-        if len(self._groups) < 2 or isinstance(scorer.row.source.predictor, HumanPredictor):
+        if self._why_not or isinstance(scorer.row.source.predictor, HumanPredictor):
             return None
         metrics, cells = scorer.row.metrics, self._cells[scorer.stimulus.id]
         parts = [cell.positions for cell in cells]
@@ -70,9 +77,8 @@ class GroupTests(Breakdown):
         return found | {metric.name: [one[metric.name] for one in each] for metric in others}
 
     def findings(self, outcomes: Outcomes, metrics: Sequence[Metric]) -> Findings:
-        if len(self._groups) < 2:
-            note = "A test between groups needs two groups, and observer ids."
-            return Findings({}, {"group_tests": []}, [note])
+        if self._why_not:
+            return Findings({}, {"group_tests": []}, [self._why_not])
         models = {
             label: subsets[""]
             for label, subsets in outcomes.items()

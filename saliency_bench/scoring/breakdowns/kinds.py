@@ -38,6 +38,13 @@ class BreakdownChoice:
         self.kinds = list(kinds) + ([PerFixation] if per_fixation else [])
         self._by_index, self._bin = "index" in levels, bin
 
+    def check_whole_trials(self) -> None:
+        if not set(self.kinds) <= {*_LEVELS["observer"], *_LEVELS["group"]}:
+            raise BenchError(
+                "Protocol scanpath compares whole paths, so it has only --by observer and --by "
+                "group. --protocol next-fixation scores single fixations."
+            )
+
     def of(self, truth: DatasetTruth) -> list[Breakdown]:
         levels = index_levels(truth.dataset) if self._by_index else []
         levels += time_levels(truth.dataset, int(self._bin)) if self._bin else []

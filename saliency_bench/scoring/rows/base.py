@@ -10,6 +10,7 @@ from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.maps.prediction import Prediction
 from saliency_bench.metrics.catalogue import ImageTruth, Metric
 from saliency_bench.predictors.base import Description
+from saliency_bench.predictors.scanpaths import Sampling
 from saliency_bench.predictors.source import Source
 from saliency_bench.scoring.ground_truth import DatasetTruth
 from saliency_bench.scoring.rows.histograms import HistogramMatching
@@ -20,7 +21,9 @@ class RowSetup:
     """What the rows that are scored against one ground truth have in common."""
 
     truth: DatasetTruth
+    stimuli: Sequence[Stimulus]
     metrics: Sequence[Metric]
+    sampling: Sampling
     convert: bool = False
     matching: HistogramMatching | None = None
 

@@ -53,7 +53,7 @@ class ConvertedRow(MapRow):
 
     @classmethod
     def suits(cls, source: Source, setup: RowSetup) -> bool:
-        has_ig = any(metric.name == "ig" for metric in setup.metrics)
+        has_ig = any(metric.needs_probabilities for metric in setup.metrics)
         return setup.convert and has_ig and source.output == "map"
 
     def own_description(self) -> Description:
@@ -72,12 +72,12 @@ class ConvertedRow(MapRow):
         self._conversion_hash = digest(self._conversions.tolist(), self._folds)
 
     def metric_key(self, metric: Metric) -> str:
-        return f"ig {self._conversion_hash}" if metric.name == "ig" else super().metric_key(metric)
+        return super().metric_key(metric) + self._conversion_hash * metric.needs_probabilities
 
     def map_for(
         self, metric: Metric, stimulus: Stimulus, known: dict[str, PreparedMap]
     ) -> PreparedMap:
-        if metric.name != "ig":
+        if not metric.needs_probabilities:
             return known["density"]
         if "converted" not in known:
             width, *weights = self._conversions[self._folds[stimulus.id]]

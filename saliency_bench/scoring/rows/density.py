@@ -41,6 +41,8 @@ class DensityRow(MapRow):
 
     def own_description(self) -> Description:
         notes = ["a density: each metric is scored on the map derived for it"]
+        if self.truth.protocol.needs_order:
+            notes = ["one density for each image, which ignores the earlier fixations"]
         if self._has_sauc and (count := len(self._covered())) < len(self.truth.dataset.stimuli):
             notes.append(f"sAUC divides by the mean of the {count} densities at hand")
         return Description(notes=notes) + super().own_description()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from saliency_bench.core.arrays import Array
+from saliency_bench.core.errors import BenchError
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.maps.prediction import Prediction, resize_map
 from saliency_bench.metrics.catalogue import Metric
@@ -34,6 +35,8 @@ class HumanPredictor(Predictor):
 
     def __init__(self, label: str, name: str, truth: DatasetTruth) -> None:
         super().__init__(label)
+        if name == "other-image" or (name == "human-ceiling" and truth.protocol.needs_order):
+            raise BenchError(f"Protocol {truth.protocol.name} has no row {name}.")
         self.name, self.truth = name, truth
         self.needs_observers = name != "human-all"
         if self.needs_observers:

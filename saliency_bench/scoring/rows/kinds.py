@@ -7,8 +7,13 @@ from saliency_bench.scoring.rows.converted import ConvertedRow
 from saliency_bench.scoring.rows.density import DensityRow
 from saliency_bench.scoring.rows.humans import HumanRow
 from saliency_bench.scoring.rows.maps import MapRow
+from saliency_bench.scoring.rows.next_fixation import NextFixationRow
+from saliency_bench.scoring.rows.scanpaths import ScanpathRow
 
-ROW_KINDS: tuple[type[Row], ...] = (CeilingRow, HumanRow, DensityRow, ConvertedRow, MapRow)
+ROW_KINDS: tuple[type[Row], ...] = (
+    *(ScanpathRow, NextFixationRow),
+    *(CeilingRow, HumanRow, DensityRow, ConvertedRow, MapRow),
+)
 
 
 def make_row(source: Source, setup: RowSetup) -> Row:

@@ -13,6 +13,7 @@ from saliency_bench.metrics import distribution, location
 from saliency_bench.metrics.catalogue import FIXATION_SCORES, ImageTruth, Metric
 from saliency_bench.metrics.prepared import PreparedMap
 from saliency_bench.predictors.base import Description
+from saliency_bench.predictors.scanpaths import check_gives_maps
 from saliency_bench.predictors.source import Source
 from saliency_bench.scoring.rows.base import ImageScorer, OpenImage, Row, RowSetup
 from saliency_bench.scoring.rows.histograms import MATCHED_METRICS
@@ -35,9 +36,10 @@ class MapRow(Row):
 
     def __init__(self, source: Source, setup: RowSetup) -> None:
         super().__init__(source, setup)
+        check_gives_maps(source)
         self.matching = setup.matching
         if source.output == "map":
-            self.metrics = [metric for metric in setup.metrics if metric.name != "ig"]
+            self.metrics = [metric for metric in setup.metrics if not metric.needs_probabilities]
 
     @classmethod
     def suits(cls, source: Source, setup: RowSetup) -> bool:
