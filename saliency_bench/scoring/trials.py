@@ -49,7 +49,8 @@ def starting_point_note(dataset: Dataset, stimuli: Sequence[Stimulus]) -> str:
     if not any(known):
         return f"The starting point of every trial is taken to be {default}."
     rest = "" if all(known) else f" The others start at {default}."
-    return f"The dataset records the starting point of {sum(known):,} of the {len(known):,} trials.{rest}"
+    count = f"{sum(known):,} of the {len(known):,} trials"
+    return f"The dataset records the starting point of {count}.{rest}"
 
 
 def typical_length(dataset: Dataset) -> int:

@@ -16,6 +16,7 @@ from saliency_bench.metrics.protocol import PROTOCOLS
 from saliency_bench.models.base import Output
 from saliency_bench.registry.models import HUMAN_ROWS
 from saliency_bench.scoring import plan
+from saliency_bench.scoring.rows import converted
 from saliency_bench.scoring.rows.kinds import ROW_KINDS, make_row
 from tests.maps.support import saved
 from tests.scoring.scanpath_support import WithDurations
@@ -29,6 +30,12 @@ REFUSED = {
     "next fixation": {"human-ceiling", "other-image"},
     "scanpath": {"map", "files", "human-rest", "human-all", "human-ceiling"},
 }
+
+
+@pytest.fixture(autouse=True)
+def _quick_conversion(monkeypatch):
+    monkeypatch.setattr(converted, "_BLURS", (0.02,))
+    monkeypatch.setattr(converted, "_FOLDS", 2)
 
 
 def model_with(output):
