@@ -45,7 +45,8 @@ def test_the_example_goes_from_training_to_a_table(tmp_path):
     for real, small in {
         '"osie", "fit"': '"demo", "train"',
         '"osie", "val"': '"demo", "train"',
-        "osie:": "demo:",
+        "osie:fit": "demo:train",
+        "osie:test": "demo:test",
         '"mit1003"': '"study"',
     }.items():
         assert real in code
@@ -53,5 +54,5 @@ def test_the_example_goes_from_training_to_a_table(tmp_path):
     Path("train.py").write_text(code)
     runpy.run_path("train.py", run_name="__main__")
     table = Path("paper/datasets-mit.tex").read_text("utf-8")
-    assert re.search(r"(?m)^Ours\\textsuperscript\{\$\\dagger\$\} & .* & 0\.008 & ", table)
+    assert re.search(r"(?m)^Ours & .* & 0\.008 & ", table)
     assert Path("paper/examples.pdf").read_bytes().startswith(b"%PDF")
