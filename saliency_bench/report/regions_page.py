@@ -59,7 +59,7 @@ def write_regions_page(
         legend = [text for name, text in _MEANINGS.items() if overall[name].notna().any()]
         tables.insert(0, replace(looks, legend=legend))
     tables[-1] = replace(tables[-1], legend=result.notes)
-    each = _table("summary", "Each image's regions, with means over its observers.", result.summary)
+    each = _table("summary", "The same for each image.", result.summary)
     sections = [
         Section("Who looked at what?", tables=tables, figures=[_shares_figure(result)]),
         Section(

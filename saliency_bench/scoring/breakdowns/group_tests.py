@@ -94,8 +94,8 @@ class GroupTests(Breakdown):
         said = [assumed_design(self.truth.dataset)]
         if by_count := ", ".join(m.name for m in metrics if m not in FIXATION_SCORES):
             said.append(
-                f"The groups' pooled scores in by-group.csv also change with their numbers of "
-                f"fixations, for {by_count}; the tests do not."
+                f"Compare the groups' {by_count} by these tests only: the pooled scores in "
+                "by-group.csv change with a group's number of fixations."
             )
         record = {"group_tests": tests, "group_note": " ".join(said)}
         return Findings({self.name: records_csv(tests)} if tests else {}, record, notes)
