@@ -69,6 +69,13 @@ def test_the_tables_hold_what_was_counted_by_hand(bench, ads):
     assert "<b>text" not in Path("out/index.html").read_text(encoding="utf-8")
 
 
+def test_a_visit_does_not_run_on_into_the_next_trial(ads):
+    with Path("ads/fixations.csv").open("a") as table:
+        table.write(f"a,bob,2,young,0,100,{LOGO}\n")
+    visits = sb.regions(ads).by_trial.query("subject == 'bob' and region == 'logo'").visits
+    assert visits.tolist() == [2, 1]
+
+
 def test_a_trial_without_a_look_in_the_chosen_time_still_counts(ads):
     logo = sb.regions(ads, time="1500:").by_trial.query("region == 'logo'")
     assert logo.fixations.tolist() == [1, 0, 0, 0]

@@ -16,6 +16,7 @@ def test_each_estimate_is_within_its_stated_error(observers, lifelike):
     scene = SCENES["objects of all sizes"]
     found = simulated.true_and_estimated(scene, observers, 7, 50, lifelike=lifelike)
     assert abs(simulated.error("cc", *found["cc"])) < 0.03
+    assert abs(simulated.error("auc", *found["auc"])) < 0.02
     for metric, (true, estimated) in found.items():
         allowed = ceiling.method_error(metric, true.mean(), 7 * observers)
         chance = 2 * np.std(estimated - true) / np.sqrt(len(true))

@@ -36,6 +36,7 @@ _UNFAIR = (
     "unlike a fixed model's NSS"
 )
 _STEP_NOTE = "A slope can miss a step, so curves.csv also tests each index against the first."
+_GAP_NOTE = "The ceiling is left out where a level has too few observers or fixations."
 
 
 class _Detail(NamedTuple):
@@ -99,8 +100,12 @@ class Curves(Breakdown):
         correct_p(points)
         tables["curves"] = records_csv(points)
         tables["trend-tests"] = records_csv([head | trend for head, trend in trends])
-        has_steps = any(point["p"] is not None for point in points)
-        return Findings(tables, {"curves": curves, "curve_note": _STEP_NOTE if has_steps else None})
+        notes = [_STEP_NOTE] if any(point["p"] is not None for point in points) else []
+        if any(
+            one.details[self.name].is_ceiling and not one.scores for *_, one in flattened(outcomes)
+        ):
+            notes.append(_GAP_NOTE)
+        return Findings(tables, {"curves": curves, "curve_note": " ".join(notes) or None})
 
     def _table(self, axis: str, outcomes: Outcomes, metrics: Sequence[Metric]) -> str:
         names = [metric.name for metric in metrics]
