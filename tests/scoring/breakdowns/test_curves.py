@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import saliency_bench as sb
-from saliency_bench.metrics.protocol import PROTOCOLS
 from tests.datasets.support import scores
 
 
@@ -21,7 +20,7 @@ def drifting(study, table):
     return table
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", ["mit", "tuebingen"])
 def test_the_slope_is_that_of_the_levels_scores(study, drifting, protocol):
     result = scores(study, None, by=["index", "time"], bin=250, protocol=protocol, out="result")
     trends = sb.Result.load("result").table("trend-tests").set_index(["by", "metric"])

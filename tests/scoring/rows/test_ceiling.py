@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import saliency_bench as sb
-from saliency_bench.metrics.protocol import PROTOCOLS
 from tests.metrics import simulated_observers as simulated
 from tests.scoring.support import save_logs
 from tests.support import save_image
@@ -27,7 +26,7 @@ def known(tmp_path):
     return save_logs("true", densities), tmp_path / "study"
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", ["mit", "tuebingen"])
 def test_its_interval_holds_the_score_of_the_true_density(known, protocol):
     true, study = known
     result = sb.evaluate([true, "human-ceiling"], study, protocol=protocol, out="result")
