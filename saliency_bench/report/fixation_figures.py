@@ -48,9 +48,10 @@ def scanpath_figure(
     name: str, stimulus: Stimulus, points: Fixations, trial: Array | None
 ) -> Drawing:
     """One image with all its fixations. `trial` has the positions of one trial's, in order."""
-    caption = (
-        f"{stimulus.id}: the dots are all its fixations. Crosses are off the image, and dropped."
-    )
+    which = "all its" if len(points) < _MOST_POINTS else "a sample of its"
+    caption = f"Image {stimulus.id}. The dots are {which} fixations."
+    if not points.are_within(stimulus.shape).all():
+        caption += " Crosses are off the image, and dropped."
     if trial is not None:
         caption += " " + _trial_caption(points[trial])
     drawing, (height, width) = Drawing(name, caption, PAGE_INCHES), stimulus.shape

@@ -48,7 +48,11 @@ def inspection_sections(whole: Dataset, chosen: Dataset) -> list[Section]:
 def _facts(whole: Dataset, chosen: Dataset) -> Iterator[Fact]:
     sizes = Counter(size_text(stimulus.shape) for stimulus in whole.stimuli)
     commonest = abridged((f"{count} of {size}" for size, count in sizes.most_common()), 4)
-    yield Fact("Images", f"{len(whole.stimuli)} images: {commonest}", FILE)
+    yield Fact(
+        "Images",
+        commonest if len(sizes) == 1 else f"{len(whole.stimuli)} in all: {commonest}",
+        FILE,
+    )
     count = f"{whole.fixation_count:,} fixations on their images"
     yield Fact("Fixations", ": ".join(filter(None, [count, whole.fixation_set])), FILE)
     if chosen.choice:

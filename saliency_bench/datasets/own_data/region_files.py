@@ -62,14 +62,13 @@ def _header(cells: Sequence[str]) -> Header | None:
 def _without_header(path: Path) -> Sheet | None:
     """One corner of a polygon to a line: id, name, x, y. A name may hold commas."""
     with open_text(path) as text:
-        lines = [
-            (n, line.strip("\ufeff\n")) for n, line in enumerate(text, 1) if line.strip(",;\t \n")
-        ]
+        lines = [(n, line.strip("\ufeff").rstrip(",;\t \n")) for n, line in enumerate(text, 1)]
+    lines = [(n, line) for n, line in lines if line and not line.startswith(("sep=", "# "))]
     delimiter = next((mark for mark in "\t;" if all(mark in line for _, line in lines)), ",")
     rows = [
         next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for _, line in lines
     ]
-    if any(len(row) < 4 or not row[0].strip().isdecimal() for row in rows):
+    if any(len(row) < 4 or not row[0].strip()[:1].isdecimal() for row in rows):
         return None
     sheet = Sheet(path, Header({}), [], delimiter, {n: Cells() for n in ("id", "region", *_CORNER)})
     sheet.lines.extend(number for number, _ in lines)

@@ -113,6 +113,11 @@ class RowReader:
         columns = _numbers(sheet, table)
         texts = {r: cells[r].coded() for r in cells if r not in (*_COORDINATES, *_NUMBERS)}
         texts = {role: ([_tidied(n) for n in names], at) for role, (names, at) in texts.items()}
+        for role in texts.keys() & {"trial", "id"}:  # A spreadsheet may write 3 as 3.0.
+            texts[role] = (
+                [re.sub(r"^(\d+)[.,]0$", r"\1", n) for n in texts[role][0]],
+                texts[role][1],
+            )
         image_role = self._image_column(sheet, texts)
         texts = {r: texts[r] for r in texts if not r.startswith("image")} | (
             {"image": texts[image_role]} if image_role else {}

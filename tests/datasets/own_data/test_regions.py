@@ -51,6 +51,7 @@ def test_the_frame_of_boxes_is_asked_for_where_a_screen_is_stated():
         ("regions/a.ias", "FREEHAND\t1\t41,40\t101,40\t101,70\t41,70\tmy box", SCREEN),
         ("regions/a.ias", "RECTANGLE 1 41 40 101 70 my box", "image_box = [20, 0, 200, 160]"),
         ("regions/a", "1, my box, 10.5, 20\n1, my box, 40.5, 20\n1, my box, 40.5, 35\n1, my box, 10.5, 35", ""),  # noqa: E501
+        ("regions/a.txt", "sep=;\n1;my box;10,5;20;\n1;my box;40,5;20;\n1;my box;40,5;35;\n1;my box;10,5;35;", ""),  # noqa: E501
         ("regions/a.csv", "Name;X;Y\nmy box;10,5;20\nmy box;40,5;20\nmy box;40,5;35\nmy box;10,5;35", ""),  # noqa: E501
     ],
 )  # fmt: skip
