@@ -27,14 +27,14 @@ def sections(setting: Setting) -> list[Section]:
     ):
         names.append("nusef")
     made = [_networks_against_blend(setting)] if "mit1003" in names else []
-    for number, ground in enumerate({id(g): g for g in map(setting.ground, names)}.values(), 1):
-        made += _benchmark(setting, ground, number)
+    for number, truth in enumerate({id(g): g for g in map(setting.truth, names)}.values(), 1):
+        made += _benchmark(setting, truth, number)
     return [*made, Section("The poster's table", tables=[published_tables()["edn-mit300"]])]
 
 
 def _networks_against_blend(setting: Setting) -> Section:
-    ground = _with_splits(setting, setting.ground("mit1003"))
-    fitting = [s for s in ground.dataset.select("train", setting.limit) if ground.has_truth(s)]
+    truth = _with_splits(setting, setting.truth("mit1003"))
+    fitting = [s for s in truth.dataset.select("train", setting.limit) if truth.has_truth(s)]
     candidates: dict[str, tuple[Network, ...]] = {
         f"L{len(network.layers)} {network.colour.upper()}": (network,)
         for network in stored_networks("searched")
@@ -46,13 +46,13 @@ def _networks_against_blend(setting: Setting) -> Section:
     models = {
         label: fitted_on(
             resolve_model("edn", {"networks": networks, "center": False}),
-            TrainingSet(ground, fitting, "train"),
+            TrainingSet(truth, fitting, "train"),
             setting.runtime,
         )
         for label, networks in candidates.items()
     }
-    metrics = ["auc_judd", "sauc", "nss"] if ground.fixated else ["sim", "cc", "kl"]
-    section = board_section("networks", setting.board(ground, models, metrics))
+    metrics = ["auc_judd", "sauc", "nss"] if truth.fixated else ["sim", "cc", "kl"]
+    section = board_section("networks", setting.board(truth, models, metrics))
     section.title = "Single networks against the blend"
     section.text.append(
         f"Each read-out is fitted on {len(fitting)} other images, without the centre feature. The "
@@ -63,23 +63,23 @@ def _networks_against_blend(setting: Setting) -> Section:
     return section
 
 
-def _with_splits(setting: Setting, ground: DatasetTruth) -> DatasetTruth:
+def _with_splits(setting: Setting, truth: DatasetTruth) -> DatasetTruth:
     """Unless the dataset has splits, train on three fifths of it, as the poster does."""
-    dataset = ground.dataset
+    dataset = truth.dataset
     if {"train", "test"} <= dataset.splits.keys():
-        return ground
+        return truth
     identities = copy_groups(dataset.stimuli, setting.runtime)
     folds = assign_folds(dataset.stimuli, max(2, min(5, len(set(identities)))), identities)
     test = frozenset(id for id, fold in folds.items() if fold % 2)
     split = replace(dataset, splits={"train": frozenset(folds) - test, "test": test})
-    return DatasetTruth(split, ground.protocol, ground.sigma, setting.runtime.cache)
+    return DatasetTruth(split, truth.protocol, truth.sigma, setting.runtime.cache)
 
 
-def _benchmark(setting: Setting, ground: DatasetTruth, number: int) -> list[Section]:
-    models, name = ["edn", "judd", "covsal", "fes", "gaussian"], ground.dataset.name
-    board = setting.board(ground, [*human_rows(ground), *models], ["auc_judd", "sim", "emd", "nss"])
+def _benchmark(setting: Setting, truth: DatasetTruth, number: int) -> list[Section]:
+    models, name = ["edn", "judd", "covsal", "fes", "gaussian"], truth.dataset.name
+    board = setting.board(truth, [*human_rows(truth), *models], ["auc_judd", "sim", "emd", "nss"])
     plain = board_section(f"benchmark-{number}", board)
-    board = setting.board(ground, models, ["sim", "emd"], matched=True)
+    board = setting.board(truth, models, ["sim", "emd"], matched=True)
     matched = board_section(f"benchmark-{number}-matched", board)
     plain.title = f"The benchmark comparison on {name}"
     matched.title = f"The same on {name} with matched histograms, as in the poster's time"

@@ -58,10 +58,10 @@ def sections(setting: Setting, photographs: bool) -> list[Section]:
 
 
 def _similar_pairs(setting: Setting) -> Section:
-    ground = setting.ground("mit1003")
-    partners = most_and_least_similar(ground, setting.runtime)
+    truth = setting.truth("mit1003")
+    partners = most_and_least_similar(truth, setting.runtime)
     metrics = requested_metrics(["sauc", "cc", "nss"], MIT)
-    (board,) = boards_of([setting.run(ground).score([*map(Source.of, partners)], metrics)])
+    (board,) = boards_of([setting.plan(truth).score([*map(Source.of, partners)], metrics)])
     tests, subject = all_comparisons(board), "Every pair on every metric"
     gaps = [pairs_table("similar-pairs", subject, board, tests)] if tests else []
     claim = (
@@ -76,34 +76,34 @@ def _similar_pairs(setting: Setting) -> Section:
 def _retrieval_and_prior(setting: Setting, photographs: bool) -> Section:
     from saliency_bench.models.builtin.iseel.bank import Ensemble
 
-    ground, model, runtime = setting.ground("mit1003"), Iseel(), setting.runtime
-    run = setting.run(ground)
-    candidates = [s for s in ground.dataset.select(run.split, run.limit) if ground.has_truth(s)]
+    truth, model, runtime = setting.truth("mit1003"), Iseel(), setting.runtime
+    plan = setting.plan(truth)
+    candidates = [s for s in truth.dataset.select(plan.split, plan.limit) if truth.has_truth(s)]
     # If OSIE is absent and another dataset stands in, that dataset's own bank is searched.
     osie, data_dir = dataset_source("osie"), settings.data_dir(setting.runtime.data_dir)
     if setting.substitute is None or osie.is_present(data_dir):
         bank, searched = DatasetTruth(osie.load(data_dir), MIT, None, runtime.cache), model
     else:
-        bank, searched = ground, Iseel.configured(_own_ensemble(setting, ground).parameters())
+        bank, searched = truth, Iseel.configured(_own_ensemble(setting, truth).parameters())
     by_hash = {stimulus.content_hash: stimulus for stimulus in bank.dataset.stimuli}
     scenes, ensemble = (
         searched.training().file_hashes,
         Ensemble(searched, searched.settled(runtime)),
     )
 
-    def shown(truth: DatasetTruth, stimulus: Stimulus) -> Array:
+    def shown(source: DatasetTruth, stimulus: Stimulus) -> Array:
         pixels = Picture(stimulus).pixels
-        return np.asarray(overlay(pixels if photographs else pixels * 0, truth.density(stimulus)))
+        return np.asarray(overlay(pixels if photographs else pixels * 0, source.density(stimulus)))
 
     rows = []
     for query in candidates[:: max(1, len(candidates) // _QUERIES)][:_QUERIES]:
         match = by_hash[scenes[ensemble.retrieve(Picture(query))[0]]]
         rows.append(
-            [(f"query {query.id}", shown(ground, query)), (f"match {match.id}", shown(bank, match))]
+            [(f"query {query.id}", shown(truth, query)), (f"match {match.id}", shown(bank, match))]
         )
     caption = (
         "Figure 3: evenly spaced queries and their nearest other scenes, with human densities. "
-        f"Queries: {_name(ground)}. Bank: {_name(bank)}."
+        f"Queries: {_name(truth)}. Bank: {_name(bank)}."
     )
     if not photographs:
         caption += " Photographs left out."
@@ -119,15 +119,15 @@ def _retrieval_and_prior(setting: Setting, photographs: bool) -> Section:
 
 
 def _ensemble_size(setting: Setting) -> list[Section]:
-    ground, default = setting.ground("toronto"), resolve_model("iseel")
-    metrics = ["kl", "nss" if ground.fixated else "cc"]
-    setting.board(ground, [default], metrics)  # Caches the responses that all variants share.
+    truth, default = setting.truth("toronto"), resolve_model("iseel")
+    metrics = ["kl", "nss" if truth.fixated else "cc"]
+    setting.board(truth, [default], metrics)  # Caches the responses that all variants share.
 
     def sweep(
         curves: Mapping[str, Mapping[str, object]],
     ) -> tuple[Board, dict[tuple[str, int, str], Array]]:
         models = {f"{c}, n {n}": default.changed(n=n, **curves[c]) for c in curves for n in _SIZES}
-        board = setting.board(ground, models, metrics)
+        board = setting.board(truth, models, metrics)
         by_label = {entry.label: entry.scores for entry in board.entries}
         return board, {
             (c, n, m): by_label[f"{c}, n {n}"][m] for c in curves for n in _SIZES for m in metrics
@@ -191,7 +191,7 @@ def _control_tests(
         ]
         for (m, rule, n), gap, p in zip(cases, gaps, corrected, strict=True)
     ]
-    columns = [Column(text) for text in ("Metric", "Against", "n", "Nearest less the other", "p")]
+    columns = [Column(text) for text in ("Metric", "Against", "n", "Nearest minus the other", "p")]
     caption = (
         f"Paired tests on {board.description}: {estimates[0].method}. p has Holm's correction "
         "over this table."
@@ -201,17 +201,15 @@ def _control_tests(
 
 def _generalisation(setting: Setting) -> Section:
     models = ["iseel", "edn", "aim", "gbvs", "aws", "judd", "fes", "gaussian"]
-    board = setting.board(setting.ground("mit1003"), models, ["sauc", "sim", "nss"])
+    board = setting.board(setting.truth("mit1003"), models, ["sauc", "sim", "nss"])
     return replace(board_section("figure-7", board), title="Figure 7: generalisation")
 
 
 def _table_1(setting: Setting) -> Section:
-    ground, models = setting.ground("mit1003"), ["iseel", "bms", "edn"]
-    measured = scores_table(
-        "table-1-measured", setting.board(ground, [*human_rows(ground), *models])
-    )
+    truth, models = setting.truth("mit1003"), ["iseel", "bms", "edn"]
+    measured = scores_table("table-1-measured", setting.board(truth, [*human_rows(truth), *models]))
     text, tables = [_INFINITE_HUMAN], [supplement.published_tables()["iseel-mit300"], measured]
-    if (complete := setting.with_observers("mit1003")) is not ground:
+    if (complete := setting.with_observers("mit1003")) is not truth:
         board = setting.board(complete, ["human-all", "human-ceiling", *models])
         tables.append(scores_table("table-1-ceiling", board))
         text.append(
@@ -222,18 +220,18 @@ def _table_1(setting: Setting) -> Section:
 
 
 def _table_2_and_categories(setting: Setting) -> Section:
-    ground = setting.ground("cat2000")
+    truth = setting.truth("cat2000")
     compared = {
-        f"iseel, own bank of {ground.dataset.name}": _own_ensemble(setting, ground),
+        f"iseel, own bank of {truth.dataset.name}": _own_ensemble(setting, truth),
         "iseel": "iseel",
         "bms": "bms",
     }
-    others = {name: name for name in (*human_rows(ground), "fes", "judd", "edn")}
-    board = setting.board(ground, compared | others)
+    others = {name: name for name in (*human_rows(truth), "fes", "judd", "edn")}
+    board = setting.board(truth, compared | others)
     three = replace(board, entries=[entry for entry in board.entries if entry.label in compared])
     text = ["The own bank uses the paper's CAT2000 parameters (n 1710, alpha 9), leave-one-out."]
     if len(set(board.categories)) == 1:
-        text.append(f"{ground.dataset.name} has no categories, so figure 8 has one row.")
+        text.append(f"{truth.dataset.name} has no categories, so figure 8 has one row.")
     return Section(
         "Table 2 and figure 8: CAT2000",
         text,
@@ -246,14 +244,14 @@ def _table_2_and_categories(setting: Setting) -> Section:
     )
 
 
-def _own_ensemble(setting: Setting, ground: DatasetTruth) -> ModelSpec:
+def _own_ensemble(setting: Setting, truth: DatasetTruth) -> ModelSpec:
     # A limited run is a quick look, so its bank is limited too.
-    stimuli = ground.dataset.select(limit=setting.limit and max(setting.limit, 3))
+    stimuli = truth.dataset.select(limit=setting.limit and max(setting.limit, 3))
     spec = resolve_model("iseel", {"n": 1710, "alpha": 9})
     return fitted_on(
-        spec, TrainingSet(ground, stimuli, "a part" if setting.limit else None), setting.runtime
+        spec, TrainingSet(truth, stimuli, "a part" if setting.limit else None), setting.runtime
     )
 
 
-def _name(ground: DatasetTruth) -> str:
-    return f"{ground.dataset.name} (simulated)" if ground.dataset.simulated else ground.dataset.name
+def _name(truth: DatasetTruth) -> str:
+    return f"{truth.dataset.name} (simulated)" if truth.dataset.simulated else truth.dataset.name

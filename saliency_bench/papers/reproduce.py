@@ -30,7 +30,7 @@ def reproduce(
         setting = Setting(replace(runtime, searching=True), dataset, limit, sigma, without)
         for name in (name for name in datasets if name not in without):
             # A download that fails should do so before hours of work.
-            (setting.with_observers if paper == "iseel" else setting.ground)(name)
+            (setting.with_observers if paper == "iseel" else setting.truth)(name)
         if paper == "iseel":
             title, sections = "iSEEL, reproduced", iseel_paper.sections(setting, photographs)
         else:

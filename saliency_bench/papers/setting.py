@@ -24,43 +24,43 @@ class Setting:
     limit: int | None
     sigma: float | None
     without: Collection[str] = ()
-    _grounds: dict[str, DatasetTruth] = field(default_factory=dict)
+    _truths: dict[str, DatasetTruth] = field(default_factory=dict)
 
-    def ground(self, papers_dataset: str) -> DatasetTruth:
+    def truth(self, papers_dataset: str) -> DatasetTruth:
         name = self.substitute or papers_dataset
-        if name not in self._grounds:
-            self._grounds[name] = load_truth(self._request(name), MIT, self.runtime.cache)
-        return self._grounds[name]
+        if name not in self._truths:
+            self._truths[name] = load_truth(self._request(name), MIT, self.runtime.cache)
+        return self._truths[name]
 
     def with_observers(self, papers_dataset: str) -> DatasetTruth:
         """MIT1003's official files name no observers, so this is its complete set of fixations."""
-        ground = self.ground(papers_dataset)
-        if ground.dataset.has_observers or not ground.dataset.detailed:
-            return ground
-        return DatasetTruth(ground.dataset.detailed(), MIT, self.sigma, self.runtime.cache)
+        truth = self.truth(papers_dataset)
+        if truth.dataset.has_observers or not truth.dataset.detailed:
+            return truth
+        return DatasetTruth(truth.dataset.detailed(), MIT, self.sigma, self.runtime.cache)
 
-    def run(self, ground: DatasetTruth) -> Plan:
+    def plan(self, truth: DatasetTruth) -> Plan:
         """Score the test split if there is one, because shipped models are fitted on the rest."""
         split = self._request(self.substitute or "").split
-        split = split or ("test" if "test" in ground.dataset.splits else None)
-        return Plan(ground, self.runtime, split, self.limit)
+        split = split or ("test" if "test" in truth.dataset.splits else None)
+        return Plan(truth, self.runtime, split, self.limit)
 
     def _request(self, name: str) -> DataRequest:
         return DataRequest(name, sigma=self.sigma, data_dir=self.runtime.data_dir)
 
     def board(
         self,
-        ground: DatasetTruth,
+        truth: DatasetTruth,
         models: Sequence[object] | Mapping[str, object],
         metrics: Sequence[str] = (),
         *,
         matched: bool = False,
     ) -> Board:
-        run = replace(self.run(ground), match_histogram=matched)
+        plan = replace(self.plan(truth), match_histogram=matched)
         maker = SourceMaker(lineup_for(models, {}))
-        return boards_of([maker.score(run, requested_metrics(metrics, MIT))])[0]
+        return boards_of([maker.score(plan, requested_metrics(metrics, MIT))])[0]
 
 
-def human_rows(ground: DatasetTruth) -> list[str]:
-    by_observer = ["human-ceiling", "human-one"] if ground.dataset.has_observers else []
+def human_rows(truth: DatasetTruth) -> list[str]:
+    by_observer = ["human-ceiling", "human-one"] if truth.dataset.has_observers else []
     return ["human-all", *by_observer]

@@ -18,9 +18,9 @@ from saliency_bench.scoring.ground_truth import DatasetTruth
 class BorrowedDensity(Predictor):
     """Predicts each image with the human density of another."""
 
-    def __init__(self, label: str, ground: DatasetTruth, partners: Mapping[str, Stimulus]) -> None:
+    def __init__(self, label: str, truth: DatasetTruth, partners: Mapping[str, Stimulus]) -> None:
         super().__init__(label)
-        self._ground, self._partners = ground, partners
+        self._ground, self._partners = truth, partners
 
     def key(self, stimulus: Stimulus) -> object:
         return "density of", self._partners[stimulus.id].id
@@ -36,9 +36,9 @@ class BorrowedDensity(Predictor):
         return Description({"kind": "borrowed density"})
 
 
-def most_and_least_similar(ground: DatasetTruth, runtime: Runtime) -> Sequence[BorrowedDensity]:
+def most_and_least_similar(truth: DatasetTruth, runtime: Runtime) -> Sequence[BorrowedDensity]:
     """Pair each image with the dataset's nearest and farthest image, by their GIST distance."""
-    stimuli = [stimulus for stimulus in ground.dataset.stimuli if ground.has_truth(stimulus)]
+    stimuli = [stimulus for stimulus in truth.dataset.stimuli if truth.has_truth(stimulus)]
 
     def describe(stimulus: Stimulus) -> Any:
         key = ("gist", stimulus.content_hash)
@@ -54,6 +54,6 @@ def most_and_least_similar(ground: DatasetTruth, runtime: Runtime) -> Sequence[B
         distances[identities == identity] = np.nan
         nearest[stimulus.id] = stimuli[np.nanargmin(distances)]
         farthest[stimulus.id] = stimuli[np.nanargmax(distances)]
-    return BorrowedDensity("most similar", ground, nearest), BorrowedDensity(
-        "least similar", ground, farthest
+    return BorrowedDensity("most similar", truth, nearest), BorrowedDensity(
+        "least similar", truth, farthest
     )
