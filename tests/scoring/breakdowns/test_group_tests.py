@@ -64,6 +64,16 @@ def test_other_places_make_a_difference_in_every_metric(tmp_path):
     assert result.table("group-tests").p_holm.max() < 0.05
 
 
+@pytest.mark.parametrize(("by", "name"), [("group", "group-tests"), ("index", "trend-tests")])
+def test_p_is_corrected_by_holms_method_over_the_whole_table(tmp_path, by, name):
+    maps, study = two_groups(tmp_path / "study", spread=1.3)
+    result = sb.evaluate([maps, "gaussian"], study, ["nss", "auc"], by=by, protocol="tuebingen")
+    tests = result.table(name).sort_values("p")
+    expected = np.maximum.accumulate(tests.p * [4, 3, 2, 1]).clip(upper=1)
+    assert tests.p_holm.tolist() == pytest.approx(expected.tolist())
+    assert (tests.p_holm > tests.p).any()
+
+
 def test_human_rows_get_no_test(study, table):
     result = sb.evaluate([study.maps_folder, "human-all"], study.folder, ["nss"], by="group")
     assert [test["model"] for test in result.record["group_tests"]] == ["study-maps"]
