@@ -63,6 +63,7 @@ class ScanpathModel(Model):
         -------
         object
             Anything. The other methods get it as their `image`. By default, the image itself.
+            All trials share it, so they must not change it. NumPy arrays are made read-only.
         """
         return image
 
@@ -120,7 +121,8 @@ class PreparedImage:
     """A scanpath model at work on one image. `response` is what the model's responder gave."""
 
     def __init__(self, model: ScanpathModel, response: Array, shape: Shape) -> None:
-        self._model, self._shape, self._image = model, shape, model.prepare(response)
+        self._model, self._shape = model, shape
+        self._image = _read_only(model.prepare(response.copy()))
 
     def next_density(self, history: Array) -> CellDensity:
         # A copy, since a slice of a trial would let the model reach the later fixations.
@@ -155,3 +157,13 @@ class PreparedImage:
                 raise BenchError(f"draw_duration must return milliseconds or NaN, not {duration}")
             path[index, 2] = duration
         return path[1:]
+
+
+def _read_only(prepared: Any) -> Any:
+    """All trials share it, so a change in place would carry fixations from one to the next."""
+    if isinstance(prepared, np.ndarray):
+        prepared.flags.writeable = False
+    elif isinstance(prepared, dict | list | tuple):
+        for part in prepared.values() if isinstance(prepared, dict) else prepared:
+            _read_only(part)
+    return prepared

@@ -60,6 +60,20 @@ def test_a_model_is_given_all_earlier_fixations_and_no_other(timed, choice):
     assert len(images) == 3
 
 
+@pytest.mark.parametrize("wrap", [lambda counts: [counts], lambda counts: {0: counts}])
+def test_a_model_cannot_carry_fixations_from_trial_to_trial(timed, wrap):
+    class Counting(sb.ScanpathModel):
+        def prepare(self, image):
+            return wrap(np.ones(image.shape[:2]))
+
+        def next_fixation(self, image, history):
+            image[0][int(history[-1, 1]), int(history[-1, 0])] += 100
+            return np.log(image[0] / image[0].sum())
+
+    with pytest.raises(sb.BenchError, match="read-only"):
+        sb.evaluate(Counting(), timed[0].folder, **PROTOCOL)
+
+
 def test_a_model_that_ignores_the_history_scores_as_its_density(timed):
     def density(image):
         return np.log((image[..., 0] + 9.0) / (image[..., 0] + 9.0).sum())
