@@ -4,7 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+from statistics import median_high
 
 import numpy as np
 
@@ -19,15 +21,13 @@ from saliency_bench.datasets.own_data.sheet import TABLE_SUFFIXES, Sheet, read_s
 from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.maps.prediction import Prediction
 from saliency_bench.predictors.base import Description, Predictor
-from saliency_bench.predictors.scanpaths import GIVEN_PATHS, GivenPaths
+from saliency_bench.predictors.scanpaths import GIVEN_PATHS, GivenPaths, look_like_seconds
 
 TABLE_NAME = "scanpaths.csv"
 """What `bench predict --scanpaths` writes into its folder."""
 
 _PATH_IDS = ("subject", "trial", "path", "scanpath", "sample", "repeat_id")
 _NUMBERS = ("x", "y", "duration", "index")
-_SHORTEST_DURATION = 10
-"""A typical fixation lasts far longer than this, if its duration is in milliseconds."""
 
 
 def holds_scanpaths(path: Path) -> bool:
@@ -67,7 +67,9 @@ class TablePredictor(Predictor):
     ) -> None:
         super().__init__(label, GIVEN_PATHS)
         self._path = path = path / TABLE_NAME if path.is_dir() else path
-        found, self._strays = _read_paths(path, [stimulus.id for stimulus in dataset.stimuli])
+        sheet = _read_table(path)
+        found, self._strays = _paths_in(sheet, [stimulus.id for stimulus in dataset.stimuli])
+        self._empty = sum(a == b for a, b in pairwise([*sheet.starts, len(sheet.lines)]))
         if missing := [stimulus.id for stimulus in stimuli if stimulus.id not in found]:
             others = f" It names {abridged(self._strays, 3)}." if self._strays else ""
             raise BenchError(
@@ -94,7 +96,11 @@ class TablePredictor(Predictor):
             "content_hash": digest([self.key(stimulus) for stimulus in self._stimuli]),
             "frame": self._reading.frame,
         }
-        points, notes = self._relative(), []
+        lengths = [len(path) for paths in self.paths.values() for path in paths]
+        points = self._relative()
+        notes = [f"{len(lengths):,} scanpaths, typically of {median_high(lengths)} fixations"]
+        if self._empty:
+            notes.append(f"ignored {self._empty} record(s) without fixations")
         if self._strays:
             notes.append(f"ignored the scanpaths of unknown images: {abridged(self._strays, 3)}")
         if off := np.count_nonzero(_is_off_image(points)):
@@ -120,17 +126,19 @@ class TablePredictor(Predictor):
     def _check_units(self) -> None:
         """A table does not say in what pixels or time it counts, so ask where it looks wrong."""
         points = self._relative()
-        durations = points[:, 2][np.isfinite(points[:, 2])]
-        if durations.any() and np.median(durations[durations > 0]) < _SHORTEST_DURATION:
+        if look_like_seconds(points[:, 2]):
             raise BenchError(
                 f"The durations in {self._path} are too small for milliseconds. Multiply them by "
                 "1000 or, in a table, write their heading as 'duration [s]'."
             )
-        if self._reading.frame is not None or len(np.unique(points[:, :2], axis=0)) < 10:
+        frame = self._reading.frame
+        if frame == "image" or len(np.unique(points[:, :2], axis=0)) < 20:
             return
         reach, middle = np.quantile(points[:, :2], 0.99, axis=0), points[:, :2].mean(axis=0)
-        too_small = (reach < 0.75).all() and (middle < 0.4).all()
-        if too_small or _is_off_image(points).mean() > 0.1:
+        off = _is_off_image(points).mean()
+        if frame and off > 0.25:
+            raise BenchError(f"With --frame {frame}, {off:.0%} of {self._path} is off the images.")
+        if not frame and (off > 0.1 or ((reach < 0.85).all() and (middle < 0.43).all())):
             raise BenchError(
                 f"The fixations in {self._path} reach {reach[0]:.0%} of the images' width and "
                 f"{reach[1]:.0%} of their height ({size_text(self._stimuli[0].shape)} for the "
@@ -153,13 +161,29 @@ def _header(cells: Sequence[str]) -> Header | None:
     return Header({name: headings.index(name) for name in names}, cells)
 
 
-def _read_paths(path: Path, ids: Sequence[str]) -> tuple[Mapping[str, list[Array]], list[str]]:
-    """Each image's paths, and the names that are no image's."""
+def _read_table(path: Path) -> Sheet:
     if not path.is_file():
         raise BenchError(f"{path} does not exist.")
     if (sheet := read_sheet(path, _header)) is None:
         raise BenchError(f"{path} has no header with the columns image, x and y.")
-    numbers, finder = _numbers(sheet), ImageFinder(ids)
+    # With an index, two paths that were taken for one would repeat it, and so be noticed.
+    unread = [c for c in sheet.header.cells if heading(c) not in (*sheet.cells, "onset", "")]
+    if unread and "index" not in sheet.cells and not _is_json(path):
+        raise BenchError(
+            f"In {path}, the column(s) {abridged(unread, 4)} may tell paths apart, or give their "
+            "order. Call the column that numbers the paths trial, and the one that numbers their "
+            "fixations index. Or delete those columns."
+        )
+    return sheet
+
+
+def _is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def _paths_in(sheet: Sheet, ids: Sequence[str]) -> tuple[Mapping[str, list[Array]], list[str]]:
+    """Each image's paths, and the names that are no image's."""
+    path, numbers, finder = sheet.path, _numbers(sheet), ImageFinder(ids)
     images = {name: finder.find(name) for name in set(sheet.cells["image"])}
     unclear = [finder.why_not(n) for n in images if images[n] is None and finder.is_ambiguous(n)]
     refuse(f"{path} cannot be used", unclear + finder.merged_by_a_spreadsheet(images))
@@ -185,9 +209,12 @@ def _numbers(sheet: Sheet) -> Array:
     present = {name: sheet.cells[name] for name in _NUMBERS if name in sheet.cells}
     reader, problems = NumberReader(list(present.values()), sheet.delimiter), list[str]()
     columns = {name: reader.column(present[name], name, sheet.lines, problems) for name in present}
+    unit = "record" if _is_json(sheet.path) else "line"
     for name, values in () if problems else columns.items():
         faulty = np.isinf(values) | (values < 0) if name == "duration" else ~np.isfinite(values)
-        problems += [f"line {sheet.lines[row]}: no valid {name}" for row in np.flatnonzero(faulty)]
+        problems += [
+            f"{unit} {sheet.lines[row]}: no valid {name}" for row in np.flatnonzero(faulty)
+        ]
     refuse(f"{sheet.path} cannot be used", problems)
     if "duration" in columns:
         columns["duration"] *= sheet.header.milliseconds("duration") or 1

@@ -24,6 +24,8 @@ from saliency_bench.scanpaths.cell_density import CellDensity
 
 _Value = TypeVar("_Value")
 _MOST_PATHS, _MOST_FIXATIONS = 1000, 1000
+_SHORTEST_DURATION = 10
+"""A typical fixation lasts far longer than this, if its duration is in milliseconds."""
 
 SCANPATH_MODELS = ("next-fixation density", "next-fixation map")
 """The outputs of scanpath models. The values of a map are ranks, not probabilities."""
@@ -184,6 +186,11 @@ def check_gives_scanpaths(source: Source) -> None:
         )
 
 
+def look_like_seconds(durations: Array) -> bool:
+    known = durations[durations > 0]
+    return bool(len(known) and np.median(known) < _SHORTEST_DURATION)
+
+
 def scanpaths_of(prediction: Prediction, stimulus: Stimulus, sampling: Sampling) -> list[Array]:
     """Paths of x, y and duration. A density's fixations are drawn independently of each other."""
     if isinstance(prediction, GivenPaths):
@@ -191,7 +198,10 @@ def scanpaths_of(prediction: Prediction, stimulus: Stimulus, sampling: Sampling)
     seed, start = sampling.seed_for(stimulus), sampling.starts.get(stimulus.id)
     if isinstance(prediction, ModelAtWork):
         lengths = [sampling.length] * sampling.count
-        return prediction.use(lambda image: image.sample(lengths, seed, start))
+        paths = prediction.use(lambda image: image.sample(lengths, seed, start))
+        if look_like_seconds(np.concatenate(paths)[:, 2]):
+            raise BenchError("draw_duration must return milliseconds, and its values are too small")
+        return paths
     with np.errstate(divide="ignore"):
         density = CellDensity(np.log(prediction.values), stimulus.shape)
     generators = (np.random.RandomState([*seed, number]) for number in range(sampling.count))

@@ -112,7 +112,7 @@ class ScanpathRow(Row):
         if 1 in lacking:
             return f"there is no pair of paths to compare on {abridged(lacking[1], 3)}"
         if "durations" in metric.needs and not self._timed:
-            return "its fixations have no durations"
+            return "some or all of its fixations have no duration"
         if metric.name.startswith("mm_") and (ids := lacking.get(_FEWEST_FOR_MULTIMATCH)):
             return f"no pair of paths on {abridged(ids, 3)} has {_FEWEST_FOR_MULTIMATCH} fixations"
         return None

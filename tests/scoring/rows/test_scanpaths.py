@@ -128,13 +128,25 @@ def test_json_of_resized_images_needs_its_frame(timed, predicted):
         for image in "abc"
         for x, y, t in (path.T for path in paths_of(predicted, image, "trial"))
     ]
-    Path("paths.json").write_text(json.dumps(records))
+    Path("paths.json").write_text(json.dumps([*records, {"name": "a", "X": [], "Y": []}]))
     with pytest.raises(sb.BenchError, match="--frame 320x240"):
         values("paths.json", study)
-    assert "pass --drop-start" in str(
-        sb.evaluate("paths.json", study.folder, frame="32x24", **PROTOCOL)
+    notes = str(sb.evaluate("paths.json", study.folder, frame="32x24", **PROTOCOL))
+    assert all(
+        text in notes for text in ("pass --drop-start", "9 scanpaths", "1 record(s) without")
     )
     assert values("paths.json", study, frame="32x24", drop_start=True) == values("paths.csv", study)
+
+
+def test_a_wrong_frame_and_durations_in_seconds_are_refused(timed, predicted):
+    class Seconds(NearTheLast):
+        def draw_duration(self, image, history, generator):
+            return 0.25
+
+    with pytest.raises(sb.BenchError, match="milliseconds"):
+        values(Seconds(), timed[0])
+    with pytest.raises(sb.BenchError, match="is off the images"):
+        values("paths.csv", timed[0], frame="32x24")
 
 
 def test_a_table_as_a_spreadsheet_saves_it(timed, predicted):
@@ -151,6 +163,8 @@ def test_a_table_as_a_spreadsheet_saves_it(timed, predicted):
     [
         (lambda table: table.query("image != 'b'"), "no scanpath for 1 of the 3 images"),
         (lambda table: table.drop(columns="trial"), "an index twice"),
+        (lambda table: table.rename(columns={"trial": "run", "index": "fix"}), "run, fix may"),
+        (lambda table: table.assign(x=table.x * 0.8, y=table.y * 0.8), "--frame"),
         (lambda table: table.assign(duration=table.duration / 1000), "too small for milliseconds"),
         (lambda table: table.assign(x=table.x / 64, y=table.y / 48), "--frame 1x1"),
         (lambda table: table.assign(x=table.x * 2), "--frame"),
