@@ -28,7 +28,7 @@ from saliency_bench.imaging.picture import Picture, Stimulus
 from saliency_bench.imaging.planes import unit
 from saliency_bench.metrics.catalogue import Metric
 from saliency_bench.metrics.protocol import get_protocol
-from saliency_bench.predictors.scanpaths import check_gives_maps, scanpaths_of
+from saliency_bench.predictors.scanpaths import SCANPATH_MODELS, scanpaths_of
 from saliency_bench.predictors.source import Source
 from saliency_bench.registry.datasets import DatasetLike
 from saliency_bench.report.fonts import report_lacking
@@ -126,8 +126,8 @@ def figure(
             ranked, rule = _ranked(plan, sources, str(pick), scored_by)
             plan = replace(plan, only=ranked[:count])
         sources = plan.settled(sources, plan.stimuli())
-        for source in () if of_paths else sources:
-            check_gives_maps(source)
+        if not of_paths and (paths := [s.label for s in sources if s.output in SCANPATH_MODELS]):
+            raise BenchError(f"{paths[0]} has no map. To draw its paths, pass --protocol scanpath.")
         result = plan.score(sources, [scored_by])
         stimuli = [stimulus for stimulus in plan.stimuli() if stimulus.id in result.categories]
         pictures = [

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from saliency_bench.core.errors import BenchError
+from saliency_bench.core.progress import notice
 from saliency_bench.report import figures
 from saliency_bench.report.board import Board, boards_of
 from saliency_bench.report.page import Section, write_page
@@ -21,7 +22,7 @@ from saliency_bench.report.selection import Selection
 from saliency_bench.report.tables import supplement
 from saliency_bench.report.tables.means import datasets_table, scores_table
 from saliency_bench.results import Result
-from saliency_bench.results.comparison import ResultLike, as_result
+from saliency_bench.results.comparison import ResultLike, as_result, differences
 from saliency_bench.results.storage import RECORD
 
 
@@ -138,6 +139,8 @@ def _named(boards: Sequence[Board]) -> dict[str, Board]:
     for number, (board, name) in enumerate(zip(boards, names, strict=True), 1):
         if names.count(name) > 1:
             dataset = board.first.record["dataset"]
+            if why := next(differences(boards[names.index(name)].first, board.first), None):
+                notice(f"These results get separate tables, since {why}. Score them in one run.")
             tag = f"content {dataset['content_hash'][:8]}, sigma {dataset['sigma']}"
             board, name = replace(board, tag=tag), f"{name}-{number}"
         named[name] = board

@@ -17,7 +17,7 @@ SCORE_TABLES = {
     **{"by-observer": None, "per-fixation": None},
 }
 """Each with the column whose values get a mean each. Tests and curves derive from these."""
-_OF_FIXATIONS = ("nss", "auc", "ig")
+_OF_FIXATIONS = ("nss", "auc", "ig", "ll")
 _SHARES = ("model_share", "fixation_share", "area_share")
 _ROUNDING = 1e-9
 
@@ -50,7 +50,8 @@ class Change:
 
     def row(self) -> list[str]:
         moves = {image: after - before for image, (before, after) in self.images.items()}
-        image = max(moves, key=lambda name: abs(moves[name]), default=None)
+        way = self.means[1] - self.means[0]  # An image that moved with the mean explains it best.
+        image = max(moves, key=lambda n: (moves[n] * way > 0, abs(moves[n])), default=None)
         largest = "-" if image is None else f"{image}: {moves[image]:+.3g}"
         before, after = self.means
         moved = f"{before:.6f}", f"{after:.6f}", f"{after - before:+.3g}", f"{self.tolerance:g}"

@@ -23,7 +23,18 @@ from saliency_bench.results.text import aligned
 
 DEFAULT_TOLERANCE = 1e-6
 _HASHED = {"weight_hashes": "weights", "code_hash": "code", "content_hash": "map files"}
-_STATED = ("version", "precision", "device", "output", "folds", "trained_on", "maps")
+_STATED = (
+    "version",
+    "precision",
+    "device",
+    "output",
+    "folds",
+    "trained_on",
+    "maps",
+    "activation",
+    "sampling",
+    "frame",
+)
 
 ResultLike = Result | str | os.PathLike[str]
 Tolerance = float | Mapping[str, float] | None

@@ -58,6 +58,11 @@ def assemble(
         notes.insert(0, f"Fixations: {dataset.fixation_set}.")
     if truth.protocol.needs_order:
         notes.append(starting_point_note(truth.complete, stimuli))
+    if truth.protocol.task == "scanpath":
+        notes.append(
+            "These scores can be gamed: staring at the centre beats people in some. Read each one "
+            "beside the two human rows."
+        )
     information = None
     if any(metric.name == "ig" for metric in metrics):
         information, said = explain_information(truth, stimuli, values, models)

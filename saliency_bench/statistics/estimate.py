@@ -14,7 +14,11 @@ LONG_TAILED_METRICS = ("kl",)
 """A few images score far worse than the rest, and a small sample often holds none of them."""
 _RANGES = {
     **dict.fromkeys(("auc_judd", "auc_borji", "auc", "sauc", "sim"), (0.0, 1.0)),
-    **{"cc": (-1.0, 1.0), "kl": (0.0, math.inf), "emd": (0.0, math.inf)},
+    **dict.fromkeys(("mm_vector", "mm_direction", "mm_length", "mm_position"), (0.0, 1.0)),
+    **dict.fromkeys(("mm_duration", "scanmatch", "scanmatch_duration"), (0.0, 1.0)),
+    **dict.fromkeys(("stde", "sequence_score"), (0.0, 1.0)),
+    **dict.fromkeys(("kl", "emd", "sed", "dtw", "frechet"), (0.0, math.inf)),
+    "cc": (-1.0, 1.0),
 }
 _ROUNDING = 1e-9
 _SMALLEST_P = 1e-100
