@@ -6,6 +6,7 @@ from saliency_bench.report.board import Board
 from saliency_bench.report.comparisons import PairTest
 from saliency_bench.report.tables.supplement import mean_cell, name_cell, p_cell
 from saliency_bench.report.tables.typesetting import Cell, Column, Table
+from saliency_bench.statistics.estimate import LONG_TAILED_METRICS
 
 _COLUMNS = [
     *map(Column, ("Metric", "Model", "Against", "Difference", "p")),
@@ -40,6 +41,8 @@ def _legend(tests: Sequence[PairTest]) -> Iterator[str]:
     if len(tests) > 1:
         text += f", after Holm's correction over the {len(tests)} tests of this table"
     yield f"{text}."
+    if any(test.metric in LONG_TAILED_METRICS for test in tests):
+        yield "KL's tests allow for a longer tail than the images show, so its p is cautious."
     pairs = [pair for t in tests for pair in ((t.first, t.second), (t.second, t.first))]
     if lone := {a.name: None for a, b in pairs if b.runs and not a.runs and a.may_be_trained}:
         yield (
