@@ -25,6 +25,8 @@ from saliency_bench.datasets.own_data.settings import add_lines, toml_list
 from saliency_bench.datasets.own_data.table import Table
 from saliency_bench.imaging.picture import Stimulus
 
+_LARGE = 400
+"""In pixels. On such an image, correct fixations do not all lie within 0...100."""
 _FEW_OBSERVERS = 0.1
 """Up to this share of misplaced observers is named in every result; more stop the scoring."""
 
@@ -46,8 +48,13 @@ def doubt_about_positions(
     if not (seen := [stimulus for stimulus in stimuli if stimulus.id in recorded]):
         return "every fixation began before its image appeared."
     sample = seen[:: -(-len(seen) // MOST_IMAGES)]
-    if not placed.by_the_file and (units := _other_units(table, placed.frame, seen, recorded)):
-        return units
+    if not placed.by_the_file and (question := _fractions(placed.frame, recorded)):
+        return question
+    # On a small image, coordinates within 0...100 may as well be pixels at another scale.
+    is_large = min(max(placed.frame.screen or s.shape) for s in seen) >= _LARGE
+    percent = None if placed.by_the_file else _percentages(table, placed.frame, seen, recorded)
+    if percent and is_large:
+        return percent
     if table.stated.rows is None and _are_raw_gaze(on_images, sample):
         return (
             "its rows move in such small steps that they seem to be raw gaze samples. Export "
@@ -62,30 +69,39 @@ def doubt_about_positions(
         if placed.by_the_file or table.relative:
             generic = "Are these the images that the observers saw, at the same size?"
         return f"{off} of {total} fixations are off their image. {advice or generic}"
-    return advice or _other_screens(table, sample, on_images)
+    return advice or percent or _other_screens(table, sample, on_images)
 
 
-def _other_units(
-    table: Table, frame: Frame, seen: Sequence[Stimulus], recorded: Mapping[str, Fixations]
-) -> str | None:
-    def which(ids: Sequence[str]) -> str:
-        return f" of {abridged(ids, 3)}" if 0 < len(ids) < len(recorded) else ""
+def _of_which(ids: Sequence[str], recorded: Mapping[str, Fixations]) -> str:
+    return f" of {abridged(ids, 3)}" if 0 < len(ids) < len(recorded) else ""
 
-    some = list(recorded.values())[:: 1 + len(recorded) // MOST_IMAGES]
+
+def _pooled(recorded: Mapping[str, Fixations]) -> Fixations:
+    return Fixations.joined(list(recorded.values())[:: 1 + len(recorded) // MOST_IMAGES])
+
+
+def _fractions(frame: Frame, recorded: Mapping[str, Fixations]) -> str | None:
     fractions = [id for id, one in recorded.items() if len(one) > 2 and one.look_normalised()]
-    if fractions or Fixations.joined(some).look_normalised():
+    which = _of_which(fractions, recorded)
+    if fractions or _pooled(recorded).look_normalised():
         if frame.box and max(frame.box[2:]) > 10:
-            return f"the coordinates{which(fractions)} lie within 0...1, unlike image_box."
+            return f"the coordinates{which} lie within 0...1, unlike image_box."
         if frame.units != "fractions" and not frame.box:
             lines = (
                 'units = "fractions"',
                 'y_axis = "down"  # or "up", if the origin is at the bottom',
             )
             return (
-                f"the coordinates{which(fractions)} lie within 0...1, so they are fractions. Add "
+                f"the coordinates{which} lie within 0...1, so they are fractions. Add "
                 f"{add_lines(*lines)}\nand, if they are fractions of the screen:\n  "
                 + "\n  ".join(SCREEN_LINES)
             )
+    return None
+
+
+def _percentages(
+    table: Table, frame: Frame, seen: Sequence[Stimulus], recorded: Mapping[str, Fixations]
+) -> str | None:
     if frame.units != "pixels" or frame.box or table.stated.units or frame.origin == "center":
         return None
     cornered = [
@@ -96,15 +112,15 @@ def _other_units(
     percent = [
         s.id
         for number, s in enumerate(cornered)
-        if max(frame.screen or s.shape) >= 400
+        if max(frame.screen or s.shape) >= _LARGE
         or (number < MOST_IMAGES and is_more_salient(s, recorded[s.id], in_percent, frame))
     ]
-    is_large = min(max(frame.screen or stimulus.shape) for stimulus in seen) >= 400
-    if not percent and is_large and _within_100(Fixations.joined(some)):
+    is_large = min(max(frame.screen or stimulus.shape) for stimulus in seen) >= _LARGE
+    if not percent and is_large and _within_100(_pooled(recorded)):
         percent = list(recorded)
     if percent:
         return (
-            f"the coordinates{which(percent)} lie within 0...100. Are they "
+            f"the coordinates{_of_which(percent, recorded)} lie within 0...100. Are they "
             'percentages? If they are pixels, say so with the line units = "pixels". If all are '
             "percentages, add " + add_lines('units = "percent"')
         )

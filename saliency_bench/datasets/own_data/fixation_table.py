@@ -153,9 +153,7 @@ def _order(table: Table) -> None:
     if unknown_trials:
         table.unusable["trial"] = unknown_trials
     trials.keep_one_eye(table)
-    indices.set_indices(
-        table, next(iter(counts_on), None), counts_on=any([*counts_on.values()][:1])
-    )
+    indices.set_indices(table, counts_on)
     if "onset" in table:
         times.count_from_the_trial(table, counts_on=onsets_count_on)
     if "trial" not in table.unusable:

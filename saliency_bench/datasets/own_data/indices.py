@@ -1,5 +1,7 @@
 """Each fixation's index in its trial."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from saliency_bench.core.arrays import Array
@@ -69,9 +71,13 @@ def _goes_on_from_the_trial_before(table: Table, trial: Array) -> tuple[Array, A
     return np.r_[False, first[1:] > last[:-1]] & ~begins, np.r_[begins[1:], True]
 
 
-def set_indices(table: Table, by: str | None, *, counts_on: bool) -> None:
-    """Use the stated indices, or count each trial's fixations in the order of `by`."""
-    if by == "index" and not counts_on:
+def set_indices(table: Table, counts_on: Mapping[str, bool]) -> None:
+    """Use the stated indices, or count each trial's fixations in the order of the best column.
+
+    `counts_on` is the same as for `find_trials`.
+    """
+    by = next(iter(counts_on), None)
+    if by == "index" and not counts_on[by]:
         from_zero = table["index"].min() == 0
         table.columns["index"] = (table["index"] + from_zero).astype(np.int32)
         table.learn_column("Fixation index", "index", ", plus 1" if from_zero else "")
@@ -82,8 +88,7 @@ def set_indices(table: Table, by: str | None, *, counts_on: bool) -> None:
         order = in_order(trial, *([table[by]] if by else []))
         index = table.columns["index"] = np.empty(len(table), np.int32)
         index[order] = indices_in_runs(trial[order])
-        what = (
-            f"'{table.header.title(by if by in table.header.positions else 'time')}'" if by else ""
-        )
+        role = by if by in table.header.positions else "time"
+        what = f"'{table.header.title(role)}'" if by and role else "the rows"
         source = SETTINGS if by == "index" and table.stated.index_counts else RULE
-        table.learn("Fixation index", f"From 1, in the order of {what or 'the rows'}", source)
+        table.learn("Fixation index", f"From 1, in the order of {what}", source)

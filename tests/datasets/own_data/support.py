@@ -3,6 +3,7 @@
 import re
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -20,7 +21,9 @@ def load(table, stated="", images=("a", "b"), files=None):
         rows = (row if isinstance(row, str) else ",".join(map(str, row)) for row in table)
         texts["fixations.csv"] = "\n".join(rows)
     write_files(Path("small"), {name: text.encode() for name, text in texts.items()})
-    return sb.load_dataset("small")
+    # Blank images say nothing about the frame, and trying hundreds of frames takes time.
+    with patch("saliency_bench.datasets.own_data.doubts.rival_frames", return_value=[]):
+        return sb.load_dataset("small")
 
 
 def indices(dataset, image="a"):

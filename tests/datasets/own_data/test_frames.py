@@ -93,7 +93,7 @@ def test_percentages_on_two_images_are_asked_about(tmp_path, count, size):
             for i, s, x, y in study.rows
         ]
     )
-    with pytest.raises(sb.BenchError, match="Are they percentages"):
+    with pytest.raises(sb.BenchError, match='units = "percent"'):
         sb.load_dataset(study.folder)
 
 
