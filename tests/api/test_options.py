@@ -9,6 +9,7 @@ from typer.main import get_command
 
 import saliency_bench as sb
 from saliency_bench.cli import app
+from tests.support import read_rows
 
 FUNCTIONS = {name: name for name in ("predict", "fit", "tune", "export", "figure", "inspect")}
 
@@ -50,7 +51,8 @@ def test_commands_without_the_option_take_a_split_too():
     assert (
         sb.validate("maps.zip", "demo:test").maps == len(sb.load_dataset("demo:test").stimuli) == 10
     )
-    assert "10 images" in sb.inspect("demo:test", "page").read_text(encoding="utf-8")
+    sb.inspect("demo:test", "page")
+    assert len({row["image"] for row in read_rows("page/fixations.csv")}) == 10
 
 
 def test_among_several_datasets_the_split_is_for_those_without_their_own():

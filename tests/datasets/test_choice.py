@@ -29,6 +29,7 @@ def test_weights_score_like_repeated_rows(study, table):
     metrics = ["auc", "sauc", "nss", "cc", "sim", "kl"]
     weighted = scores(study, metrics, weight="duration", protocol="tuebingen").scores[metrics]
     repeated = table.loc[table.index.repeat(table.duration // 100)]
+    (study.folder / "dataset.toml").write_text('sigma = 4\nrows = "fixations"')
     expected = scores_of_rows(study, repeated, metrics, protocol="tuebingen")
     np.testing.assert_allclose(weighted, expected, atol=1e-6)
 
