@@ -10,7 +10,7 @@ from saliency_bench.api.options.groups import FixationOptions
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.progress import notice
 from saliency_bench.datasets.base import Dataset
-from saliency_bench.datasets.clean_table import clean_rows
+from saliency_bench.datasets.clean_table import COLUMNS, clean_rows
 from saliency_bench.registry.datasets import DatasetLike, open_dataset
 from saliency_bench.report.page import write_page
 from saliency_bench.results.text import csv_text
@@ -56,6 +56,11 @@ def inspect(
         _check_apart(folder, Path(request.source).expanduser())
     if whole.doubt:
         notice(f"Scoring this dataset is refused. {whole.doubt}")
+    for name, why in whole.unusable.items():
+        # Many studies have no times or groups, and their users know it.
+        is_absent = name in ("onset", "duration", "group") and why.endswith('"YOUR_COLUMN"')
+        if name in COLUMNS and not is_absent:
+            notice(f"The column {name} of fixations.csv is left empty: {why}")
     chosen = choice.apply(whole)
     title = [chosen.name, "simulated observers" if chosen.simulated else "", chosen.choice]
     from saliency_bench.report.inspection import inspection_sections

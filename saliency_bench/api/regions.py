@@ -83,7 +83,7 @@ def regions(
     study = RegionStudy(loaded, stimuli, areas)
     unknown = study.unknown_columns()
     if "trial" in unknown and not models:
-        raise BenchError(f"{unknown['trial']} With --model, predicted shares need no eye data.")
+        raise BenchError(f"{unknown['trial']}\nWith --model, predicted shares need no eye data.")
     by_image, by_trial = study.measure(request.choice)
     predicted, notes = _predicted_shares(study, models, options) if models else ({}, [])
     overall = [overall_table(by_image.assign(**predicted), by_trial).assign(group="")]

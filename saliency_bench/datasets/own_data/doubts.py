@@ -25,6 +25,7 @@ from saliency_bench.datasets.own_data.settings import add_lines, toml_list
 from saliency_bench.datasets.own_data.table import Table
 from saliency_bench.imaging.picture import Stimulus
 
+_CENTRED = 'origin = "center"', 'y_axis = "up"'
 _LARGE = 400
 """In pixels. On such an image, correct fixations do not all lie within 0...100."""
 _FEW_OBSERVERS = 0.1
@@ -86,16 +87,27 @@ def _fractions(frame: Frame, recorded: Mapping[str, Fixations]) -> str | None:
     if fractions or _pooled(recorded).look_normalised():
         if frame.box and max(frame.box[2:]) > 10:
             return f"the coordinates{which} lie within 0...1, unlike image_box."
-        if frame.units != "fractions" and not frame.box:
-            lines = (
-                'units = "fractions"',
-                'y_axis = "down"  # or "up", if the origin is at the bottom',
-            )
+        if frame.units in ("fractions", "height", "norm") or frame.box:
+            return None
+        if frame.origin == "center" or np.mean(_pooled(recorded).x < 0) > 0.2:
             return (
-                f"the coordinates{which} lie within 0...1, so they are fractions. Add "
-                f"{add_lines(*lines)}\nand, if they are fractions of the screen:\n  "
-                + "\n  ".join(SCREEN_LINES)
+                f"the coordinates{which} lie within -1...1 around the centre, so they are not "
+                'pixels. PsychoPy\'s "height" is in heights of the screen, its "norm" goes from -1 '
+                'to 1, and "fractions" go from -0.5 to 0.5. Say which, with the screen, '
+                + add_lines(
+                    'units = "height"  # or "norm", or "fractions"', *_CENTRED, *SCREEN_LINES
+                )
+                + "\nLeave out the lines that it has already."
             )
+        lines = (
+            'units = "fractions"',
+            'y_axis = "down"  # or "up", if the origin is at the bottom',
+        )
+        return (
+            f"the coordinates{which} lie within 0...1, so they are fractions. Add "
+            f"{add_lines(*lines)}\nand, if they are fractions of the screen:\n  "
+            + "\n  ".join(SCREEN_LINES)
+        )
     return None
 
 
@@ -136,6 +148,8 @@ def _are_raw_gaze(on_images: Mapping[str, Fixations], sample: Sequence[Stimulus]
     """From one fixation to the next the eye moves by degrees, and between samples by minutes."""
     small = []
     for stimulus, points in ((stimulus, on_images[stimulus.id]) for stimulus in sample):
+        if points.trial is not None and points.index is not None:
+            points = points[np.concatenate(points.trials())]
         step = np.hypot(np.diff(points.x), np.diff(points.y)) / np.hypot(*stimulus.shape)
         # Fixations do not follow each other 15 times a second, so then less is needed.
         quick = points.onset is not None and len(points) > 30

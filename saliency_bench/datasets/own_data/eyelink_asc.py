@@ -5,16 +5,21 @@ here because the libraries do not give what is needed: pymovements keeps a fixat
 its position, and eyelinkio reads only the binary .edf.
 """
 
+import json
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from saliency_bench.core.errors import BenchError
+from saliency_bench.core.errors import BenchError, abridged
 from saliency_bench.datasets.own_data.cells import Rows
+from saliency_bench.datasets.own_data.settings import add_lines
 
 _MESSAGE = re.compile(r"MSG\s+([\d.]+)\s+(?:(-?\d+)\s+)?(.*)")
 _IMAGE = re.compile(r"!V IMGLOAD\s+(FILL|CENTER|TOP_LEFT)\s+(.+?)((?:\s+-?[\d.]+){0,4})")
+_OF_THE_TRACKER = re.compile(r"!|ELCL|RECCFG|THRESHOLDS|CAMERA_|PUPIL_DATA|TRIAL_RESULT")
+_LIKE_AN_ONSET = re.compile(r"onset|synctime|(display|stim\w*|image)[ _]?(on|start)", re.I)
 _BOX = ("left", "top", "center x", "center y", "width", "height")
 _FIXATION = ("efix eye", "efix start", "efix duration", "efix x", "efix y")
 _TAKEN = ("x", "y", "index", "onset", "duration")
@@ -29,6 +34,8 @@ class _Slide:
     image: str = ""
     kind: str = ""
     numbers: list[str] = field(default_factory=list)
+    timed: bool = False
+    """Whether its message was sent during the recording, and so says when it appeared."""
 
 
 @dataclass
@@ -40,15 +47,23 @@ class _Block:
     screen: list[float]
     slides: list[_Slide]
     fixations: list[tuple[int, list[str]]] = field(default_factory=list)
+    messages: list[tuple[float, str]] = field(default_factory=list)
+    """The experiment's own, with their times."""
 
 
-def asc_rows(lines: Iterable[str], is_image: Callable[[str], bool]) -> Rows:
+def asc_rows(
+    lines: Iterable[str], is_image: Callable[[str], bool], onset_message: str | None
+) -> Rows:
     """Yield a header, and a row for each fixation on each slide that it overlaps in time."""
     blocks = _Parser().read(lines)
     if not any(block.fixations for block in blocks):
         raise BenchError("it has no EFIX lines; convert the .edf with its events")
     loaded = {slide.image for block in blocks for slide in block.slides} - {""}
     shown = set(filter(is_image, loaded))
+    if onset_message is None:
+        _ask_about_messages(blocks, shown)
+    elif onset_message:
+        _start_at(onset_message, blocks, shown)
     variables = list(dict.fromkeys(name for block in blocks for name in block.variables))
     header = ["recording block", *_FIXATION, "gaze_coords width", "gaze_coords height"]
     header += [f"variable {name}" if name.lower() in _TAKEN else name for name in variables]
@@ -66,9 +81,40 @@ def asc_rows(lines: Iterable[str], is_image: Callable[[str], bool]) -> Rows:
             rest = [block.variables.get(name, "") if counts else "" for name in variables]
             rest += [slide.image, *_box(slide, block.screen)] if loaded else []
             for line, (eye, began, ended, duration, x, y) in block.fixations:
-                if slide.start < end and float(began) < end and float(ended) >= slide.start:
+                lasts = float(ended) >= slide.start or not shown
+                if slide.start < end and float(began) < end and lasts:
                     onset = str(float(began) - slide.start)
                     yield line, [str(trial), eye, onset, duration, x, y, *screen, *rest]
+
+
+def _ask_about_messages(blocks: list[_Block], shown: set[str]) -> None:
+    """A recording may begin before its image, and then only a message marks the image's onset."""
+    texts, recorded = Counter[str](), [block for block in blocks if block.fixations]
+    for block in recorded:
+        own = next((slide for slide in block.slides if slide.image in shown), None)
+        # Messages within 50 ms of the image's start would mark the same moment.
+        start, last = (own or block).start + 50, float(block.fixations[-1][1][1])
+        later = (text for time, text in block.messages if start < time < last)
+        marks = filter(_LIKE_AN_ONSET.search, later) if own and own.timed else later
+        texts.update({text.split()[0] if text else "" for text in marks} - {""})
+    if usual := sorted(text for text, count in texts.items() if count > len(recorded) / 2):
+        best = next(filter(_LIKE_AN_ONSET.search, usual), usual[0])
+        raise BenchError(
+            f"its recordings hold the message(s) {abridged(usual)}, so the image may have appeared "
+            'later than they began. Name the message that marks its onset, or "" if none does, '
+            + add_lines(f"onset_message = {json.dumps(best, ensure_ascii=False)}  # check it")
+        )
+
+
+def _start_at(message: str, blocks: list[_Block], shown: set[str]) -> None:
+    for block in (block for block in blocks if block.fixations):
+        own = next((slide for slide in block.slides if slide.image in shown), None)
+        times = (time for time, text in block.messages if f"{text} ".startswith(f"{message} "))
+        if (time := next(times, None)) is not None:
+            (own or block).start = time
+        elif own or not shown:
+            line = block.fixations[0][0]
+            raise BenchError(f"the recording at line {line} has no message '{message}'")
 
 
 def _box(slide: _Slide, screen: list[float]) -> list[str]:
@@ -150,7 +196,7 @@ class _Parser:
         elif text.startswith("!V CLEAR") and self._recording and self._blocks[-1].slides:
             self._blocks[-1].slides.append(_Slide(time))
         elif image := _IMAGE.fullmatch(text):
-            slide = _Slide(time, image[2], image[1], image[3].split())
+            slide = _Slide(time, image[2], image[1], image[3].split(), self._recording)
             in_trial = self._blocks and self._blocks[-1].variables is self._variables
             if self._recording:
                 self._blocks[-1].slides.append(slide)
@@ -159,3 +205,5 @@ class _Parser:
                 self._blocks[-1].slides.append(slide)
             else:
                 self._waiting.append(slide)
+        elif self._recording and not _OF_THE_TRACKER.match(text):
+            self._blocks[-1].messages.append((time, text))

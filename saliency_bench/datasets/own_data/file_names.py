@@ -1,7 +1,8 @@
 """What the name of a file in `fixations/` says about its rows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from saliency_bench.core.errors import BenchError, unknown_name
@@ -79,3 +80,18 @@ def image_and_observer(name: str, finder: ImageFinder, *, split: bool) -> Fields
 
 def pattern_line(suffix: str) -> str:
     return add_lines(f'file_names = "{{subject}}_{{image}}_*{suffix}"  # or whatever fits yours')
+
+
+def sessions_of_one_observer(names: Collection[str]) -> list[str]:
+    """Two names such as P1_block1 and P1_block2, if other observers have such a pair too."""
+    endings: dict[str, dict[str, str]] = {}
+    for name in names:
+        for cut in (found.start() for found in re.finditer(r"[-_ /]", name)):
+            start, end = name[:cut], name[cut + 1 :]
+            # In patient_1 and patient_2, the number is the observer's.
+            if re.search(r"\d", start) or not re.fullmatch(r"[A-Za-z]?\d+", end):
+                endings.setdefault(start, {})[end] = name
+    several = [own for own in endings.values() if len(own) > 1]
+    shared = Counter(end for own in several for end in own)
+    pairs = ([name for end, name in own.items() if shared[end] > 1] for own in several)
+    return next((pair[:2] for pair in pairs if len(pair) > 1), [])

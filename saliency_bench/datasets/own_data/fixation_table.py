@@ -1,5 +1,6 @@
 """From the files of a study to its trials, in the tracker's own coordinates."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,13 +11,21 @@ import numpy as np
 from saliency_bench.core.errors import BenchError, abridged, refuse, unknown_name
 from saliency_bench.datasets.facts import FILE, RULE, SETTINGS
 from saliency_bench.datasets.own_data import indices, times, trials
-from saliency_bench.datasets.own_data.headings import plain_name
+from saliency_bench.datasets.own_data.headings import heading, plain_name
 from saliency_bench.datasets.own_data.numbers import EMPTY
 from saliency_bench.datasets.own_data.rows import RowReader
 from saliency_bench.datasets.own_data.samples import to_fixations
 from saliency_bench.datasets.own_data.settings import StudySettings
 from saliency_bench.datasets.own_data.table import Table, count_of, for_each
+from saliency_bench.datasets.own_data.twice import ask_about_two_eyes
 
+_LIKELY = {
+    "subject": r"participant|observer|subj|viewer",
+    "onset": r"onset|start.?time|t.?start|^start$",
+    "duration": r"^(fix\w*?.?)?dur(ation)?(.?ms)?$",
+    "group": r"group",
+}
+"""Headings to suggest for a column that is absent. They are never used unasked."""
 _NAMELESS = "one without a name"
 
 
@@ -30,7 +39,7 @@ def read_table(
     rows = f"{len(table['line']):,} rows in {len(set(reader.paths)):,} file(s)"
     table.learn("Format", f"{kind}: {rows}", FILE)
     _choose_coordinates(table)
-    for role in table.unusable:
+    for role in table.unusable.keys() - {"subject"}:  # Doubtful observers still part the rows.
         table.columns.pop(role, None)
     _exclude_observers(table)
     # Until they are dropped, the other slides are told apart by negative codes.
@@ -113,11 +122,14 @@ def _drop_other_slides(table: Table, reader: RowReader, source: Path, ids: Seque
 def _check_names(table: Table, *, are_scanpaths: bool) -> None:
     for role in (role for role in ("subject", "group") if role in table):
         spellings: dict[str, str] = {}
-        for name in (table.names[role][code] for code in np.unique(table[role])):
+        for code, row in zip(*np.unique(table[role], return_index=True), strict=True):
+            name = table.names[role][code]
             twin = spellings.setdefault(re.sub(r"(?<!\d)0+(?=\d)", "", name.casefold()), name)
             # Either way, "the other observers" would be a guess.
             if name.casefold() in EMPTY:
-                table.unusable[role] = f"some rows have no {role}"
+                table.unusable[role] = (
+                    f"some rows have no {role}, such as line {table['line'][row]}"
+                )
             elif twin != name:
                 table.unusable[role] = (
                     f"'{twin}' and '{name}' may or may not be one {role}; spell them alike, or "
@@ -126,7 +138,8 @@ def _check_names(table: Table, *, are_scanpaths: bool) -> None:
     if "trial" in table:
         blank = np.array([n.casefold() in EMPTY for n in table.names["trial"]])[table["trial"]]
         if (blank & ~for_each(table["part"], np.logical_and, blank)[table["part"]]).any():
-            table.unusable["trial"] = "some rows have no trial"
+            line = table["line"][blank][0]
+            table.unusable["trial"] = f"some rows have no trial, such as line {line}"
     if "subject" in table.unusable:
         table.unusable.setdefault("trial", table.unusable["subject"])
     elif are_scanpaths and count_of(table["part"]) > 1 and "trial" not in table:
@@ -135,7 +148,7 @@ def _check_names(table: Table, *, are_scanpaths: bool) -> None:
         table.unusable.setdefault(
             "trial",
             "it has no observer ids. Give each observer a file in fixations/, or do this: "
-            + _how_to_add("subject"),
+            + _how_to_add(table, "subject"),
         )
 
 
@@ -154,6 +167,8 @@ def _order(table: Table) -> None:
         table.unusable["trial"] = unknown_trials
     trials.keep_one_eye(table)
     indices.set_indices(table, counts_on)
+    indices.compare_with_onsets(table, counts_on)
+    ask_about_two_eyes(table)
     if "onset" in table:
         times.count_from_the_trial(table, counts_on=onsets_count_on)
     if "trial" not in table.unusable:
@@ -165,11 +180,13 @@ def _order(table: Table) -> None:
 def _ask_for_absent_columns(table: Table) -> None:
     for role in ("subject", "onset", "duration", "group"):
         if role not in table:
-            table.unusable.setdefault(role, f"it has none. {_how_to_add(role)}")
+            table.unusable.setdefault(role, f"it has none. {_how_to_add(table, role)}")
 
 
-def _how_to_add(role: str) -> str:
+def _how_to_add(table: Table, role: str) -> str:
+    others = (cell.strip() for cell in table.header.cells if heading(cell) != role)
+    likely = (cell for cell in others if re.search(_LIKELY[role], cell, re.I))
     return (
         f"Add a column called {role}, or name yours under [columns] in dataset.toml:\n"
-        f'  {role} = "YOUR_COLUMN"'
+        f"  {role} = {json.dumps(next(likely, 'YOUR_COLUMN'), ensure_ascii=False)}"
     )

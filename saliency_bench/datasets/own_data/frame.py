@@ -7,10 +7,10 @@ from saliency_bench.core.arrays import Array, Shape
 
 Placement = Literal["centered", "fitted", "stretched"]
 PLACEMENTS: tuple[Placement, ...] = ("centered", "fitted", "stretched")
-Units = Literal["pixels", "fractions", "percent"]
+Units = Literal["pixels", "fractions", "percent", "height", "norm"]
 Box = tuple[float, float, float, float]
 """Left, top, width and height."""
-FULL_RANGE = {"fractions": 1, "percent": 100}
+FULL_RANGE = {"fractions": 1, "percent": 100, "norm": 2}
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,9 @@ class Frame:
     def _from_the_screen(self, x: Array, y: Array, shape: Shape) -> tuple[Array, Array]:
         height, width = shape
         across, down = self.screen or (width, height)
-        if self.units != "pixels":
+        if self.units == "height":
+            x, y = x * down, y * down
+        elif self.units != "pixels":
             x, y = x * across / FULL_RANGE[self.units], y * down / FULL_RANGE[self.units]
         if self.origin == "center":
             x, y = x + across / 2, y + down / 2

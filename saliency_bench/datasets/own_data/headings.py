@@ -15,13 +15,14 @@ OPTIONAL_ROLES = ("trial", "eye", "onset", "duration", "index", "group")
 ROLES = ("image", "x", "y", "subject", *OPTIONAL_ROLES)
 """The columns that a plain table may have, and that dataset.toml may name."""
 MILLISECONDS = {"s": 1000, "sec": 1000, "ms": 1, "μs": 1e-3, "us": 1e-3, "ns": 1e-6}
-_UNIT = re.compile(rf"\((px|pixels?|{'|'.join(MILLISECONDS)})\)$")
+_UNIT = re.compile(rf"\((px|pixels?|%|{'|'.join(MILLISECONDS)})\)$")
 _BRACKETS = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]")
 _MAPPED = re.compile(
     r"\s*(mapped (?:fixation [xy]|eye movement type(?: index)?)"
     r"(?:\s*[(\[](?:mcs ?)?(?:px|norm)[)\]])?)\s*(?:\[(.+?)\])?\s*(\[(?:mcs ?)?(?:px|norm)\])?\s*",
     re.I,
 )
+_EYE = re.compile(r"(which|tracked|recorded)?[ _.]?eye[ _.]?(used|l[/_]?r|side|tracked|recorded)?")
 _MEASURES = ("index", "onset", "duration")
 _EVENT_HEADINGS = ("event", "event type", "event_type", "label", "type", "category")
 
@@ -65,6 +66,9 @@ class Header:
         """Whether the tracker wrote that column, so that its meaning is known."""
         own = self.format.columns.get(role, ())
         return role in self.positions and heading(self.title(role)) in own
+
+    def says_percent(self) -> bool:
+        return "x" in self.positions and _tidied(self.title("x")).endswith("(%)")
 
     def milliseconds(self, role: str) -> float | None:
         """How many there are in one unit of that column, if the heading or the format says so."""
@@ -115,7 +119,7 @@ def fixation_header(
             "dataset.toml name those in the scene camera's picture. Delete these two lines"
         )
     positions, unusable = {}, {}
-    for role, names in _candidates(found, own, named).items():
+    for role, names in _candidates(found, own, named, headings).items():
         present = [name for name in dict.fromkeys(names) if name in headings]
         if role in _MEASURES and role in present[:-1]:
             theirs = cells[headings.index(present[1])].strip()
@@ -172,23 +176,25 @@ def _what_to_export(known: Format) -> str:
 
 
 def _candidates(
-    found: Format, own: Mapping[str, str], named: Mapping[str, str]
+    found: Format, own: Mapping[str, str], named: Mapping[str, str], headings: Sequence[str]
 ) -> dict[str, list[str]]:
     """The headings that each role may have, the best first."""
     names = {role: list(theirs) for role, theirs in found.columns.items()}
+    taken = {own[role] for role in named}
     for role in ROLES:
         theirs = names.get(role, [])
         if role in named:
-            names[role] = [own[role]]
+            names[role] = [own[role]] if own[role] else []  # "" says that there is none.
         elif role in ("trial", "eye"):
             # A tracker counts trials more reliably than a variable of the experiment does.
-            taken = role in (own[other] for other in named)
-            names[role] = [*theirs, *([] if taken else [role])]
+            usual = [role, *filter(_EYE.fullmatch, headings if role == "eye" else ())]
+            names[role] = [*theirs, *(name for name in usual if name not in taken)]
         else:
             names[role] = [role, *theirs]
     if own["x"] in (*names.get("relative_x", ()), *names.get("relative_y", ())):
         names |= {"relative_x": names["x"], "relative_y": names["y"], "x": [], "y": []}
     if not found.name:
+        names["block"] = ["block", "session"]
         names |= {f"event {name}": [name] for name in _EVENT_HEADINGS}
     return names
 

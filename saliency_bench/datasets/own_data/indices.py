@@ -92,3 +92,22 @@ def set_indices(table: Table, counts_on: Mapping[str, bool]) -> None:
         what = f"'{table.header.title(role)}'" if by and role else "the rows"
         source = SETTINGS if by == "index" and table.stated.index_counts else RULE
         table.learn("Fixation index", f"From 1, in the order of {what}", source)
+
+
+def compare_with_onsets(table: Table, counts_on: Mapping[str, bool]) -> None:
+    """Give up an index column that puts a trial's fixations in another order than the onsets do."""
+    if not {"index", "onset"} <= counts_on.keys() or "index" not in table:
+        return
+    order = in_order(table["viewing"], table["index"])
+    falls = (np.diff(table["onset"][order]) < 0) & ~changes(
+        order, table["viewing"], table["early"]
+    )[1:]
+    if (falls & (np.diff(table["index"][order]) > 0)).any() and "trial" not in table.unusable:
+        titles = (
+            table.header.title("index"),
+            table.header.title("onset" if "onset" in table.header.positions else "time"),
+        )
+        table.unusable["index"] = (
+            "'{}' and '{}' put a trial's fixations in different orders. ".format(*titles)
+            + 'If the onsets are right, add under [columns] in dataset.toml:\n  index = ""'
+        )

@@ -145,7 +145,7 @@ class Placer:
         return Frame(
             self._screen,
             stated.placement or "centered",
-            stated.units or known.units,
+            stated.units or ("percent" if self._table.header.says_percent() else known.units),
             stated.y_axis or known.y_axis,
             stated.origin,
             stated.image_box,
@@ -181,6 +181,8 @@ class Placer:
                 f"{known.name} has its origin at the bottom left. Unless you have turned y over, "
                 "add " + add_lines(f'units = "{frame.units}"', 'y_axis = "up"')
             )
+        if self._table.header.says_percent() and frame.units != "percent":
+            return "its headings say percent, and dataset.toml does not. Delete the line units."
         if stated.image_box:
             return None
         if known.of_the_screen and not (stated.screen or stated.placement == "stretched"):

@@ -13,10 +13,11 @@ from saliency_bench.core.arrays import Array
 from saliency_bench.core.errors import BenchError, abridged, refuse
 from saliency_bench.datasets.facts import FILE, RULE, SETTINGS
 from saliency_bench.datasets.own_data import file_names
+from saliency_bench.datasets.own_data.eyelink_asc import asc_rows
 from saliency_bench.datasets.own_data.headings import fixation_header, plain_name
 from saliency_bench.datasets.own_data.image_names import ImageFinder
 from saliency_bench.datasets.own_data.numbers import EMPTY, NumberReader
-from saliency_bench.datasets.own_data.settings import StudySettings
+from saliency_bench.datasets.own_data.settings import StudySettings, add_lines
 from saliency_bench.datasets.own_data.sheet import Sheet, read_sheet
 from saliency_bench.datasets.own_data.table import Table
 
@@ -24,7 +25,7 @@ _COORDINATES = ("x", "y", "relative_x", "relative_y")
 _BOX = ("left", "top", "center_x", "center_y", "width", "height", "screen_width", "screen_height")
 _NUMBERS = ("onset", "duration", "index", "time", *_BOX)
 _TITLES = {"image": "Image", "subject": "Observer", "trial": "Trial", "group": "Group"}
-_BLANK_IF_ABSENT = ("trial", "eye", "recording", "sensor")
+_BLANK_IF_ABSENT = ("trial", "eye", "recording", "block", "sensor")
 # The quote that keeps a spreadsheet from running a name, in the tables that bench writes.
 _QUOTE = re.compile(r"^'(?=[=+\-@'])")
 _Coded = tuple[list[str], Array]
@@ -64,6 +65,14 @@ class RowReader:
                 "by the files' names, no observer saw two images. Say how the files are named, "
                 + file_names.pattern_line(paths[0].suffix),
             )
+        by_rule = "Observer" in table.facts and table.facts["Observer"].source == RULE
+        if by_rule and (pair := file_names.sessions_of_one_observer(table.names["subject"])):
+            line = f'file_names = "{{subject}}_*{paths[0].suffix}"'
+            table.unusable["subject"] = (
+                f"the files {' and '.join(pair)} may be of one observer or of two. Say how the "
+                "files are named, "
+                + add_lines(f'{line}  # or "{{subject}}{paths[0].suffix}", if they are of two')
+            )
         if ignored:
             table.notes.append(f"These files do not fit file_names, and were not read: {ignored}.")
         return table
@@ -98,7 +107,8 @@ class RowReader:
 
     def _sheets(self, path: Path) -> Iterator[Sheet]:
         recognise = partial(fixation_header, named=self._stated.columns, is_image=self._is_image)
-        if (sheet := read_sheet(path, recognise, self._is_image)) is None:
+        asc = partial(asc_rows, is_image=self._is_image, onset_message=self._stated.onset_message)
+        if (sheet := read_sheet(path, recognise, asc)) is None:
             raise BenchError(
                 f"{path} has no header with the columns image, x, y, nor a known tracker's. If "
                 "yours have other names, list them under [columns] in dataset.toml, as in "

@@ -16,7 +16,11 @@ from saliency_bench.datasets.own_data.table import (
 )
 
 NO_FIXATIONS, _REPEATS = "that are no fixations", "that repeat a fixation"
-_FIXATION_WORDS, _SACCADE_WORDS = {"fixation", "fix", "fixa"}, {"saccade", "sacc", "sac"}
+_FIXATION_WORDS = {"fixation", "fix", "fixa", "efix"}
+_OTHER_EVENTS = {
+    *("saccade", "sacc", "sac", "esacc", "blink", "eblink", "pursuit", "smooth pursuit", "purs"),
+    *("pso", "noise", "lost", "missing", "invalid", "unclassified", "undefined", "eyesnotfound"),
+}
 _ROWS_LINE = add_lines('rows = "samples"  # or "fixations", if each row is a fixation of its own')
 
 
@@ -77,7 +81,7 @@ def _are_fixations(table: Table) -> Array:
         return _is_one_of(table, "event", set(table.header.format.fixation))
     for role in [role for role in table.columns if role.startswith("event ")]:
         marked = _is_one_of(table, role, _FIXATION_WORDS)
-        if marked.any() and _is_one_of(table, role, _SACCADE_WORDS).any():
+        if marked.any() and _is_one_of(table, role, _OTHER_EVENTS).any():
             table.learn("Events", f"Only the fixations of the column '{role[6:]}'", RULE)
             return marked
     return np.asarray(~(blank & bool(table.header.format.merge)))
@@ -163,7 +167,8 @@ def _ask_about_samples(table: Table, order: Array, empty: Array, repeats: int) -
             table.doubts.append(
                 f"{rows:,} of its {count:,} rows have the {role} of the row before them. If "
                 'each eye has a row, name the eye\'s column under [columns], as in eye = "EYE". '
-                f"Otherwise say what the rows are {_ROWS_LINE}"
+                "If the observer saw the image twice, give the viewings different numbers in a "
+                f"column called trial or block. Otherwise say what the rows are {_ROWS_LINE}"
             )
     if "index" not in table and np.count_nonzero(empty) > 2 + count / 2:
         table.unusable["index"] = (

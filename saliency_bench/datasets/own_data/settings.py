@@ -35,6 +35,7 @@ class StudySettings(BaseModel):
     y_axis: Literal["down", "up"] | None = None
     regions_frame: Literal["image", "screen"] | None = None
     clock: Literal["trial", "recording"] | None = None
+    onset_message: str | None = None
     index_counts: Literal["trial", "recording"] | None = None
     onset_unit: _TimeUnit | None = None
     duration_unit: _TimeUnit | None = None
@@ -56,6 +57,9 @@ def read_settings(path: Path) -> StudySettings:
             raise BenchError(f"{path}: {key} must stand above the line [columns].")
         if key not in ROLES:
             raise BenchError(f"{path}: {unknown_name('column', key, ROLES)}")
+    if given.get("units") in ("height", "norm") and given.get("origin") != "center":
+        lines = add_lines('origin = "center"', 'y_axis = "up"')
+        raise BenchError(f"{path}: PsychoPy's units count from the centre. Add {lines}")
     return validated(StudySettings, given, str(path))
 
 

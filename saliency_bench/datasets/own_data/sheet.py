@@ -6,6 +6,7 @@ import itertools
 import json
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import itemgetter
 from pathlib import Path
@@ -14,7 +15,6 @@ from typing import TextIO
 from saliency_bench.core.errors import BenchError
 from saliency_bench.core.files import parse_shallow
 from saliency_bench.datasets.own_data.cells import Cells, Rows, cell_text
-from saliency_bench.datasets.own_data.eyelink_asc import asc_rows
 from saliency_bench.datasets.own_data.headings import Header, heading
 from saliency_bench.datasets.own_data.scanpath_json import scanpath_rows
 
@@ -49,9 +49,9 @@ class Sheet:
 
 
 def read_sheet(
-    path: Path, recognise: Recogniser, is_image: Callable[[str], bool] = bool
+    path: Path, recognise: Recogniser, asc_rows: Callable[[TextIO], Rows] | None = None
 ) -> Sheet | None:
-    """Return None if no row near the top is a header. `is_image` knows the study's images."""
+    """Return None if no row near the top is a header. `asc_rows` reads an .asc file."""
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise BenchError(f"{path} is larger than the limit of {MAX_TABLE_BYTES // 10**9} GB.")
     with path.open("rb") as file:
@@ -63,8 +63,8 @@ def read_sheet(
             if path.suffix.lower() == ".json":
                 content = parse_shallow(json.loads, text.read().lstrip("\ufeff"))
                 return _collect(path, scanpath_rows(content), recognise)
-            if path.suffix.lower() == ".asc":
-                return _collect(path, asc_rows(text, is_image), recognise)
+            if path.suffix.lower() == ".asc" and asc_rows:
+                return _collect(path, asc_rows(text), recognise)
             return _from_text(path, text, recognise)
     except (BenchError, UnicodeError, json.JSONDecodeError) as error:
         raise BenchError(f"{path}: {error}.") from None
@@ -100,7 +100,19 @@ def _from_text(path: Path, text: Iterator[str], recognise: Recogniser) -> Sheet 
             if header := recognise(next(split, [])):
                 sheet = Sheet(path, header, titles, delimiter)
                 return _fill(sheet, _text_rows(text, delimiter, number), recognise)
+        if header := _spaced_header(line, recognise):
+            return _fill(Sheet(path, header, titles, " "), _text_rows(text, " ", number), recognise)
         titles.append([line.strip(",;\t| \n\ufeff").replace(":,", ":").replace(":;", ":")])
+    return None
+
+
+def _spaced_header(line: str, recognise: Recogniser) -> Header | None:
+    """As R's write.table saves it. A title may hold the words x and y too, but few other roles."""
+    cells = next(csv.reader([line[:100_000].strip("\ufeff \n")], delimiter=" "), [])
+    with suppress(BenchError):
+        header = recognise([cell for cell in cells if cell])
+        if header and len(header.positions) >= min(3, len(header.cells)):
+            return header
     return None
 
 
@@ -175,6 +187,11 @@ def _fill(sheet: Sheet, rows: Rows, recognise: Recogniser) -> Sheet:
             chunk.append(wanted(row if len(row) >= width else row + [""] * (width - len(row))))
             if len(chunk) == _ROWS_IN_A_CHUNK:
                 _store(sheet, chunk)
+    if odd and not sheet.lines and len(odd[0][1]) == width + 1:
+        raise BenchError(
+            f"line {odd[0][0]}: it has {width + 1} fields, and the header has {width}. If R wrote "
+            "it, save it with row.names = FALSE. Or does it use commas in numbers too"
+        )
     if odd:
         raise BenchError(
             f"line {odd[0][0]}: it has {len(odd[0][1])} fields, and the header has {width}. Is the "

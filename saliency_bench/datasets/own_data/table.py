@@ -10,7 +10,7 @@ from saliency_bench.datasets.facts import FILE, SETTINGS, Fact
 from saliency_bench.datasets.own_data.headings import Header
 from saliency_bench.datasets.own_data.settings import StudySettings
 
-OBSERVER = ("part", "recording", "subject")
+OBSERVER = ("part", "recording", "block", "subject")
 """Rows that agree in these columns were recorded one after the other. A part is one file, or one
 of several that were joined, or one scanpath in JSON."""
 

@@ -182,7 +182,11 @@ def _never_overlap(table: Table) -> bool:
 def count_from_the_trial(table: Table, *, counts_on: bool) -> None:
     """Put the onsets on each trial's own clock."""
     source = SETTINGS if table.stated.clock else FILE
-    if not counts_on:
+    if not counts_on and table.header.format.name == "EyeLink ASC":
+        message = table.stated.onset_message
+        start = f"the message '{message}'" if message else "IMGLOAD in a recording, or else START"
+        table.learn("Clock", f"Onsets count from {start}", RULE if message is None else SETTINGS)
+    elif not counts_on:
         source = RULE if source == FILE and not table.header.format.name else source
         table.learn("Clock", "Onsets count from each trial's start", source)
     elif "trial" in table.unusable:

@@ -28,6 +28,7 @@ _NAME_THE_TRIAL = (
     "Add a column called trial, or name yours under [columns] in dataset.toml:\n"
     '  trial = "YOUR_COLUMN"'
 )
+_NAME_THE_BLOCK = "If the trials' numbers begin again in each block, add a column called block"
 _FEWEST_FIXATIONS = 2.5
 """On average, in the trials on an image that an observer saw again. Fewer raise a question."""
 
@@ -67,7 +68,7 @@ def find_trials(table: Table, counts_on: Mapping[str, bool]) -> None:
         table.unusable["trial"] = (
             "an observer's rows on one image stand in several places, or their order begins again. "
             "The observer may have seen the image twice, or the rows may have been sorted. "
-            + _NAME_THE_TRIAL
+            + (_NAME_THE_BLOCK if "trial" in table else _NAME_THE_TRIAL)
         )
     elif "Trial" not in table.facts:
         rule = "An observer's rows on one image; coming back to it begins another trial"

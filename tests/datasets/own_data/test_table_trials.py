@@ -53,7 +53,7 @@ def test_the_onsets_order_rows_that_were_sorted_by_another_column():
 def test_an_unclear_order_is_asked_about_only_when_it_matters(rows):
     dataset = load(rows)
     assert dataset.fixation_count == len(rows) - 1
-    with pytest.raises(sb.BenchError, match=r'(?s)--fixations needs.*\n  trial = "'):
+    with pytest.raises(sb.BenchError, match=r"(?s)--fixations needs.*column called (trial|block)"):
         sb.evaluate("gaussian", "small", "nss", fixations="1:3")
 
 
