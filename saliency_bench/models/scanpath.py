@@ -108,6 +108,21 @@ class ScanpathModel(Model):
         """
         return CellDensity.of_pixels(self.next_fixation(image, history))
 
+    def sampling_density(self, image: Any, history: Array) -> CellDensity:
+        """Give the density that a sampled fixation is drawn from, if it is not the scored one.
+
+        Parameters
+        ----------
+        image, history
+            As for `next_fixation`.
+
+        Returns
+        -------
+        saliency_bench.scanpaths.CellDensity
+            By default, that of `next_density`.
+        """
+        return self.next_density(image, history)
+
     def base_model(self) -> str | None:
         """Name a model of maps, as `--model` would, to get its map in place of each image."""
         return None
@@ -126,7 +141,9 @@ class PreparedImage:
 
     def next_density(self, history: Array) -> CellDensity:
         # A copy, since a slice of a trial would let the model reach the later fixations.
-        density = self._model.next_density(self._image, np.array(history, np.float64))
+        return self._checked(self._model.next_density(self._image, np.array(history, np.float64)))
+
+    def _checked(self, density: CellDensity) -> CellDensity:
         if density.shape != self._shape:
             raise BenchError(
                 f"next_fixation returned a density of {size_text(density.shape)} for an image of "
@@ -151,7 +168,8 @@ class PreparedImage:
         path = np.full((1 + length, 3), np.nan)
         path[0, :2] = x, y
         for index in range(1, 1 + length):
-            path[index, :2] = self.next_density(path[:index]).draw(generator)
+            density = self._model.sampling_density(self._image, path[:index].copy())
+            path[index, :2] = self._checked(density).draw(generator)
             duration = self._model.draw_duration(self._image, path[: index + 1].copy(), generator)
             if duration < 0 or math.isinf(duration):
                 raise BenchError(f"draw_duration must return milliseconds or NaN, not {duration}")
