@@ -1,11 +1,15 @@
-"""All pairs of OSIE's observers, against the original programs that are on PyPI."""
+"""The similarity metrics against the original programs that are on PyPI, and `dino-scanpath`."""
 
 import numpy as np
 import pytest
 
 import saliency_bench as sb
 from benchmarks.conftest import cpu_seconds
+from saliency_bench.execution.runtime import Runtime
 from saliency_bench.execution.threads import one_core_per_call
+from saliency_bench.imaging.picture import Picture
+from saliency_bench.models.builtin.dino.scanpath import DinoScanpath
+from saliency_bench.models.scanpath import PreparedImage
 
 # The original programs would take minutes for all images.
 EVERY = 35
@@ -52,3 +56,17 @@ def test_all_pairs(benchmark, osie, metric):
         seconds = (cpu_seconds() - start) * EVERY
     benchmark.extra_info["times_faster"] = round(seconds / benchmark.stats.stats.median)
     np.testing.assert_allclose([one[metric] for one in found[::EVERY]], expected, rtol=0, atol=1e-9)
+
+
+@pytest.mark.benchmark(timer=cpu_seconds, group="dino-scanpath, one fixation, CPU time")
+@pytest.mark.parametrize("step", ["predict", "predict and score"])
+def test_one_fixation_of_dino_scanpath(benchmark, osie, step):
+    model, stimulus = DinoScanpath(), osie.stimuli[0]
+    image = PreparedImage(model, model.responder(Runtime())(Picture(stimulus)), stimulus.shape)
+    (history,) = image.sample([8], [0])
+    steps = {
+        "predict": lambda: image.next_density(history),
+        "predict and score": lambda: image.next_density(history).score(400, 300),
+    }
+    with one_core_per_call(include_torch=False):
+        benchmark.pedantic(steps[step], rounds=7, iterations=200)

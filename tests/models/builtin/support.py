@@ -8,6 +8,7 @@ WEIGHTS = {
     "iseel": [VGG16],
     "dino-ensemble": [DINOV2_SMALL, CLIP_BASE],
     "dino-readout": [DINOV2_SMALL],
+    "dino-scanpath": [DINOV2_SMALL, CLIP_BASE],
     "judd": [DETR],
 }
 

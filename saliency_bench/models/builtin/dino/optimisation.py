@@ -88,7 +88,7 @@ class _HeadTrainer:
                 likelihood = self._likelihood(group)
                 (-likelihood / len(batch)).backward()  # type: ignore[no-untyped-call]
                 total += likelihood.detach()
-            rate = self._rate * _schedule(step, self._epochs * len(batches))
+            rate = self._rate * schedule(step, self._epochs * len(batches))
             self._optimiser.param_groups[0]["lr"] = rate
             self._optimiser.step()
             self._optimiser.zero_grad()
@@ -149,6 +149,6 @@ class _HeadTrainer:
         self.epochs_done = int(state["done"])
 
 
-def _schedule(step: int, steps: int) -> float:
+def schedule(step: int, steps: int) -> float:
     """The learning rate's factor: a warm-up over a tenth of the steps, then a cosine decay."""
     return min((step + 1) / max(1, steps // 10), 0.5 + 0.5 * math.cos(math.pi * step / steps))
