@@ -46,7 +46,7 @@ def write_study(name, images):
         x, y = image.width * (0.2 + 0.2 * (n % 4)), image.height * (0.25 + 0.25 * (n // 4))
         rows += [f"scene{n}-{copy},s{k},{x + k:.0f},{y - k:.0f}" for k in range(3)]
     Path(name, "fixations.csv").write_text("\n".join(rows))
-    Path(name, "dataset.toml").write_text("sigma = 8\n")
+    Path(name, "dataset.toml").write_text('sigma = 8\nplacement = "centered"\ny_axis = "down"\n')
 
 
 @pytest.fixture
@@ -82,5 +82,5 @@ def test_leave_one_out_leaves_out_the_copy_too():
     # With a narrow kernel, center-bias has a peak at a scene's place only if it learned the scene.
     sb.fit("center-bias", "copies", "fit", parameters={"bandwidth": 0.01})
     result = sb.evaluate("fit", "originals", ["nss"])
-    assert "including 11 of these 11" in str(result)
+    assert "including 11 of these 11" in " ".join(result.notes())
     assert result.scores.nss.max() < 0.5

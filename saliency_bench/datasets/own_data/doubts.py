@@ -16,7 +16,8 @@ from saliency_bench.datasets.own_data.frame_check import (
     MOST_IMAGES,
     Agreement,
     better_frame,
-    is_more_salient,
+    is_clear_gain,
+    saliency_at,
 )
 from saliency_bench.datasets.own_data.observer_check import misplaced_observers
 from saliency_bench.datasets.own_data.placing import SCREEN_LINES, Placed
@@ -119,14 +120,9 @@ def _percentages(
     cornered = [
         s for s in seen if max(frame.screen or s.shape) > 120 and _within_100(recorded[s.id])
     ]
-    in_percent = replace(frame, units="percent")
-    # On a small image, correct fixations may lie there too, so the picture must agree.
-    percent = [
-        s.id
-        for number, s in enumerate(cornered)
-        if max(frame.screen or s.shape) >= _LARGE
-        or (number < MOST_IMAGES and is_more_salient(s, recorded[s.id], in_percent, frame))
-    ]
+    percent = [s.id for s in cornered if max(frame.screen or s.shape) >= _LARGE]
+    if cornered and not percent:  # On a small image, correct fixations may lie there too.
+        percent = _better_in_percent(frame, seen[:MOST_IMAGES], recorded, {s.id for s in cornered})
     is_large = min(max(frame.screen or stimulus.shape) for stimulus in seen) >= _LARGE
     if not percent and is_large and _within_100(_pooled(recorded)):
         percent = list(recorded)
@@ -137,6 +133,21 @@ def _percentages(
             "percentages, add " + add_lines('units = "percent"')
         )
     return None
+
+
+def _better_in_percent(
+    frame: Frame, sample: Sequence[Stimulus], recorded: Mapping[str, Fixations], ids: set[str]
+) -> list[str]:
+    """Those of the images whose fixations lie on more salient places if they are percentages."""
+    better, means = [], []
+    for stimulus in sample:
+        frames = frame, replace(frame, units="percent")
+        as_read, in_percent = saliency_at(stimulus, recorded[stimulus.id], *frames)
+        if is_better := stimulus.id in ids and is_clear_gain(in_percent - as_read):
+            better.append(stimulus.id)
+        means.append((in_percent if is_better else as_read).mean())
+    # One image can agree by chance. It counts only if the observers follow saliency on most.
+    return better if np.quantile(means, 0.25) > 0.5 else []
 
 
 def _within_100(points: Fixations) -> bool:

@@ -59,17 +59,17 @@ def better_frame(
     return given, next(one for one in better if one.evidence >= 0.9 * best)
 
 
-def is_more_salient(stimulus: Stimulus, points: Fixations, rival: Frame, given: Frame) -> bool:
-    """Whether the rival puts the fixations of one image on clearly more salient places."""
+def saliency_at(stimulus: Stimulus, points: Fixations, *frames: Frame) -> list[Array]:
+    """For each frame, the z-score of the image's saliency at each fixation."""
     plane, values = _saliency(stimulus), []
-    for frame in (rival, given):
-        shares = (
-            np.column_stack(frame.to_image(points.x, points.y, stimulus.shape))
-            / stimulus.shape[::-1]
-        )
-        x, y = (shares.clip(0, 0.999) * _GRID).astype(np.intp).T
+    for frame in frames:
+        pixels = np.column_stack(frame.to_image(points.x, points.y, stimulus.shape))
+        x, y = ((pixels / stimulus.shape[::-1]).clip(0, 0.999) * _GRID).astype(np.intp).T
         values.append(plane[y, x])
-    gains = values[0] - values[1]
+    return values
+
+
+def is_clear_gain(gains: Array) -> bool:
     return bool(gains.mean() > max(0.5, _CLEARLY_MORE * gains.std() / np.sqrt(len(gains))))
 
 

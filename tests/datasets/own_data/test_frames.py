@@ -97,6 +97,18 @@ def test_percentages_on_two_images_are_asked_about(tmp_path, count, size):
         sb.load_dataset(study.folder)
 
 
+def test_a_cluster_near_the_corner_of_a_small_image_is_no_percentage(tmp_path):
+    """The observers ignore the bright spots. As percentages, image a's fixations would hit one."""
+    study = make_study(tmp_path / "ignoring", ids="abcd", shape=SHAPE)
+    study.write_table(
+        [
+            (i, s, x / 1.6, y / 1.2) if i == "a" else (i, s, 110 + x / 4, y / 6)
+            for i, s, x, y in study.rows
+        ]
+    )
+    assert sb.load_dataset(study.folder).fixation_count == len(study.rows)
+
+
 @pytest.mark.parametrize("change", [lambda x, y: (x + 20, y + 15), lambda x, y: (1.3 * x, 1.3 * y)])
 def test_observers_on_another_screen_are_asked_about(study, change):
     study.write_table(
