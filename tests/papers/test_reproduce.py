@@ -30,7 +30,7 @@ def test_reproduce_makes_every_table_and_figure(bench, tmp_path, paper, files):
     study = make_study(tmp_path / "s", ids=("a/1", "a/2", "b/1"))
     bench("reproduce", paper, "-d", study.folder, "--out", "out")
     assert set(files.split()) <= {path.name for path in Path("out").iterdir()}
-    assert "human-ceiling" in Path("out/report.md").read_text(encoding="utf-8")
+    assert "| Human ceiling |" in Path("out/report.md").read_text(encoding="utf-8")
     for table in Path("out").glob("*.csv"):
         origins = {row["origin"].partition(":")[0] for row in read_rows(table)}
         assert origins == {"published" if table.name.startswith("published") else "measured"}

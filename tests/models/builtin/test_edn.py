@@ -38,6 +38,9 @@ def test_edn_2014_downloads_checked_weights(server, monkeypatch):
 def test_edn_2014_knows_the_images_of_mit1003_without_a_copy_of_it(study):
     with Image.open(shared("data/mit1003/ALLSTIMULI/i2201034412.jpeg")) as image:
         image.reduce(2).save(study.folder / "images" / "d.png")
+    # The study's fixations now fill one corner of that image, as percentages would.
+    with (study.folder / "dataset.toml").open("a") as settings:
+        settings.write('units = "pixels"\n')
     with pytest.raises(sb.BenchError, match=r"trained on 1 of these 6.*mit1003"):
         sb.evaluate("edn-2014", study.folder)
 
