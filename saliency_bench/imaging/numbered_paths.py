@@ -10,6 +10,7 @@ from saliency_bench.core.arrays import Array, Shape
 
 # Okabe and Ito's colours, which need no colour vision, less those too dark for a black number.
 _COLOURS = ("#F0E442", "#56B4E9", "#E69F00", "#CC79A7", "#2EC49A", "#FFFFFF")
+_LEGIBLE_RADIUS = 9
 _SMOOTHING = 3
 """Pillow's lines have jagged edges, so they are drawn this much larger and then shrunk."""
 
@@ -19,12 +20,12 @@ def with_paths(
 ) -> Image.Image:
     """The image at a longer side of `side`, with paths that are in the pixels of `shape`.
 
-    `radius` is that of the discs, in the pixels of the result.
+    `radius` is that of the discs, in the pixels of the result. A narrow image gets smaller ones.
     """
     scale = side / max(shape)
     size = max(1, round(shape[1] * scale)), max(1, round(shape[0] * scale))
     layer = Image.new("RGBA", (size[0] * _SMOOTHING, size[1] * _SMOOTHING))
-    radius *= _SMOOTHING
+    radius = min(radius, max(_LEGIBLE_RADIUS, min(size) / 20)) * _SMOOTHING
     pen, font = ImageDraw.Draw(layer), ImageFont.load_default(1.35 * radius)
     placed = [(path[:, :2] * scale * _SMOOTHING).tolist() for path in paths]
     for points, colour in zip(placed, cycle(_COLOURS)):

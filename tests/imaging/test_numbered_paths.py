@@ -12,3 +12,9 @@ def test_a_path_is_drawn_where_it_lies_and_nowhere_else():
     assert drawn.shape == (300, 400, 3)
     box = [rows.min(), rows.max(), columns.min(), columns.max()]
     np.testing.assert_allclose(box, [25 - 9, 25 + 9, 50 - 9, 350 + 9], atol=1)
+
+
+def test_the_discs_leave_most_of_a_narrow_image_free():
+    grey = np.full((200, 2000, 3), 99, np.uint8)
+    drawn = np.asarray(with_paths(grey, [np.array([[1000.0, 100]])], (200, 2000), 2000, radius=30))
+    assert 15 < (drawn != 99).any(axis=(1, 2)).sum() < 25
