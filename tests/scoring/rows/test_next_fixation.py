@@ -113,6 +113,8 @@ def test_a_stated_starting_point_replaces_the_centre(timed):
     (study.folder / "dataset.toml").write_text("starting_point = [3, 40]")
     sb.evaluate(model, study.folder, limit=1, **PROTOCOL)
     assert {tuple(history[0, :2]) for history in histories} == {(3, 40)}
+    (study.folder / "dataset.toml").write_text("starting_point = [40, 60]")
+    assert "outside 1 of the 1 images" in str(sb.evaluate(model, study.folder, limit=1, **PROTOCOL))
 
 
 def test_cached_scores_follow_a_history_that_is_not_scored(bench, timed):
