@@ -77,8 +77,9 @@ class TablePredictor(Predictor):
                 f"{abridged(missing, 5)}.{others} If it is for one split, name that with --split."
             )
         self._stimuli, self._reading = stimuli, reading
+        self._gaps = _count_with_gaps([one[:, 3] for s in stimuli for one in found[s.id]])
         self.paths = {
-            s.id: [one[reading.drop_start :] * reading.scale(s) for one in found[s.id]]
+            s.id: [one[reading.drop_start :, :3] * reading.scale(s) for one in found[s.id]]
             for s in stimuli
         }
         self._check_units()
@@ -95,6 +96,7 @@ class TablePredictor(Predictor):
             "path": self._path.resolve().name,
             "content_hash": digest([self.key(stimulus) for stimulus in self._stimuli]),
             "frame": self._reading.frame,
+            "paths_with_gaps": self._gaps,
         }
         lengths = [len(path) for paths in self.paths.values() for path in paths]
         points = self._relative()
@@ -148,6 +150,12 @@ class TablePredictor(Predictor):
             )
 
 
+def _count_with_gaps(indices: Sequence[Array]) -> int:
+    """How many paths skip an index. A table counts from 1 unless some path has a 0."""
+    first = 0 if any(index[0] == 0 for index in indices) else 1
+    return sum(bool((abs(index - first - np.arange(len(index))) > 0).any()) for index in indices)
+
+
 def _is_off_image(relative: Array) -> Array:
     return np.asarray(((relative[:, :2] < 0) | (relative[:, :2] > 1)).any(axis=1))
 
@@ -182,7 +190,7 @@ def _is_json(path: Path) -> bool:
 
 
 def _paths_in(sheet: Sheet, ids: Sequence[str]) -> tuple[Mapping[str, list[Array]], list[str]]:
-    """Each image's paths, and the names that are no image's."""
+    """Each image's paths, as rows of `_numbers`, and the names that are no image's."""
     path, numbers, finder = sheet.path, _numbers(sheet), ImageFinder(ids)
     images = {name: finder.find(name) for name in set(sheet.cells["image"])}
     unclear = [finder.why_not(n) for n in images if images[n] is None and finder.is_ambiguous(n)]
@@ -199,7 +207,7 @@ def _paths_in(sheet: Sheet, ids: Sequence[str]) -> tuple[Mapping[str, list[Array
         fixations = numbers[own][np.argsort(numbers[own, 3], kind="stable")]
         if (np.diff(fixations[:, 3]) == 0).any():
             repeats.append(f"line {sheet.lines[own[0]]}, image {id}")
-        paths[id].append(fixations[:, :3])
+        paths[id].append(fixations)
     refuse(f"In {path}, a path has an index twice. Number the paths in a column trial", repeats)
     return paths, sorted(name for name in images if images[name] is None)
 

@@ -1,7 +1,8 @@
 """Protocol `scanpath`: each predicted path is compared with each observer's path."""
 
-from collections import Counter
+import math
 from collections.abc import Sequence
+from statistics import median_high
 
 import numpy as np
 
@@ -36,7 +37,13 @@ class ScanpathRow(Row):
         super().__init__(source, setup)
         check_gives_scanpaths(source)
         self._facts = source.description.facts
-        self._paths, lacking, self._timed = Counter[str](), dict[int, list[str]](), True
+        if (gaps := self._facts.get("paths_with_gaps")) and self.truth.indices != (1, math.inf):
+            raise BenchError(
+                f"In {source.label}, the index of {gaps} path(s) skips a number, so it is unclear "
+                "which fixations --fixations means. Number each path's fixations 1, 2, 3 and so on."
+            )
+        lacking, self._timed = dict[int, list[str]](), True
+        self._own_lengths, self._human_lengths = list[int](), list[int]()
         for stimulus in filter(source.predictor.covers, setup.stimuli):
             trials, paths = self.human_trials(stimulus), self._paths_to_expect(stimulus)
             own, human = [len(path) for path in paths], [len(trial.path) for trial in trials]
@@ -45,8 +52,8 @@ class ScanpathRow(Row):
                 if not (shorter >= fewest).any():
                     lacking.setdefault(fewest, []).append(stimulus.id)
             self._timed &= all(np.isfinite(path[:, 2]).all() for path in paths)
-            self._paths.update(predicted=len(own), human=len(human))
-            self._paths.update(short_predicted=_count_short(own), short_human=_count_short(human))
+            self._own_lengths += own
+            self._human_lengths += human
         self.left_out = {m.name: why for m in setup.metrics if (why := self._why_not(m, lacking))}
         self.metrics = [metric for metric in setup.metrics if metric.name not in self.left_out]
 
@@ -58,14 +65,26 @@ class ScanpathRow(Row):
         return _ScanpathScorer(self, image)
 
     def own_description(self) -> Description:
-        sampling, count, notes = self.setup.sampling, self._paths, []
-        facts: dict[str, object] = {"scanpaths": dict(count)}
+        sampling, own, human, notes = (
+            self.setup.sampling,
+            self._own_lengths,
+            self._human_lengths,
+            [],
+        )
+        count = {"predicted": len(own), "human": len(human)}
+        count |= {"short_predicted": _count_short(own), "short_human": _count_short(human)}
+        facts: dict[str, object] = {"scanpaths": count}
         if self.source.output != GIVEN_PATHS:
             facts["sampling"] = {k: getattr(sampling, k) for k in ("count", "length", "seed")}
             history = "" if self.source.output in SCANPATH_MODELS else ", drawn without history"
             notes.append(
                 f"{sampling.count} scanpaths of {sampling.length} fixations for each image"
                 f"{history} (seed {sampling.seed})"
+            )
+        if own and human and not 2 / 3 <= median_high(own) / median_high(human) <= 3 / 2:
+            notes.append(
+                f"its paths typically have {median_high(own)} fixations and the observers' "
+                f"{median_high(human)}, which alone moves most scores; --fixations cuts both alike"
             )
         has_multimatch = any(metric.name.startswith("mm_") for metric in self.metrics)
         if has_multimatch and count["short_predicted"] + count["short_human"]:

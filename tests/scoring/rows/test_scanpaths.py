@@ -72,6 +72,26 @@ def test_an_images_score_is_the_mean_over_its_defined_pairs(timed, predicted, fi
     assert "fewer than 3 fixations: 3 of its 9, and 0 of the observers' 12" in str(result)
 
 
+@pytest.mark.parametrize("skipped", [1, 2])
+def test_a_table_whose_index_skips_a_number_is_not_cut(timed, predicted, skipped):
+    whole = values("paths.csv", timed[0], fixations="1:3")
+    predicted.assign(index=predicted["index"] - 1).to_csv("paths.csv", index=False)
+    assert values("paths.csv", timed[0], fixations="1:3") == whole
+    predicted.query(f"trial != 2 or `index` != {skipped}").to_csv("paths.csv", index=False)
+    assert values("paths.csv", timed[0])
+    with pytest.raises(sb.BenchError, match=r"index of 3 path\(s\) skips"):
+        values("paths.csv", timed[0], fixations="1:3")
+
+
+def test_paths_of_another_length_than_the_observers_get_a_note(timed):
+    short, alike = (
+        " ".join(sb.evaluate("center-bias", timed[0].folder, length=n, **PROTOCOL).notes())
+        for n in (3, 5)
+    )
+    assert "have 3 fixations and the observers' 6" in short
+    assert "typically have" not in alike
+
+
 def test_the_human_rows_of_the_papers_70_images():
     options = {"data_dir": shared("data"), **PROTOCOL}
     metrics = ["scanmatch", "scanmatch_duration", *MULTIMATCH, "sed", "stde"]
