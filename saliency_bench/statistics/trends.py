@@ -33,7 +33,7 @@ class Course:
         # Against onsets, a long fixation would count as early, merely because it delays the rest.
         middles = (self.starts + np.roll(self.starts, -1)) / 2
         estimate = self._slope(middles, np.ones(len(middles), np.bool_))
-        method = f"the slope within trials; {estimate.method}"
+        method = f"the slope within trials, without their last fixation; {estimate.method}"
         return replace(estimate, method=method) if estimate.spreads else estimate
 
     def change(self, first: int, later: int) -> Estimate:
