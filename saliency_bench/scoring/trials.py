@@ -46,8 +46,10 @@ def starting_point_note(dataset: Dataset, stimuli: Sequence[Stimulus]) -> str:
     ]
     stated = dataset.starting_point
     default = "the stated point ({:g}, {:g})".format(*stated) if stated else "the image's centre"
-    if stated and (outside := sum(not _lies_on(stated, stimulus) for stimulus in stimuli)):
-        default += f", which lies outside {outside} of the {len(stimuli)} images"
+    if stated:
+        point = Fixations(np.array([stated[0]]), np.array([stated[1]]))
+        if outside := sum(not point.are_within(stimulus.shape).all() for stimulus in stimuli):
+            default += f", which lies outside {outside} of the {len(stimuli)} images"
     if not any(known):
         return f"The starting point of every trial is taken to be {default}."
     rest = "" if all(known) else f" The others start at {default}."
@@ -69,10 +71,6 @@ def typical_starts(dataset: Dataset) -> dict[str, tuple[float, float]]:
         for id, points in dataset.starting_points.items()
         if len(points)
     }
-
-
-def _lies_on(point: tuple[float, float], stimulus: Stimulus) -> bool:
-    return 0 <= point[0] < stimulus.shape[1] and 0 <= point[1] < stimulus.shape[0]
 
 
 def _names(points: Fixations, position: int) -> tuple[str, str]:
